@@ -1,0 +1,20 @@
+import * as z from "zod";
+import { vmExample, vmSection } from "./sections/vm.ts";
+
+/** `pinfold.toml`. Every section is optional, and its defaults are safe. */
+export const configSchema = z.strictObject({
+  shares: z.array(z.string().min(1)).max(16).default([]),
+  vm: vmSection.prefault({}),
+});
+
+export type Config = z.output<typeof configSchema>;
+
+const header = `# Pinfold's settings for this repository. Every line is optional.
+# A change takes effect once you accept it on the host.
+
+# Host folders that the yard sees besides the repository and its worktrees.
+# shares = ["../design-assets"]
+`;
+
+/** What `pinfold init` writes. */
+export const exampleConfig = [header, vmExample].join("\n");

@@ -1,0 +1,18 @@
+/** A failure that the user can mend. It is printed as text, with no stack trace. */
+export class PinfoldError extends Error {
+  /** @param fix What to do about it, as a sentence that names the command. */
+  constructor(
+    message: string,
+    readonly fix?: string,
+  ) {
+    super(message);
+  }
+}
+
+export function errorCode(error: unknown): string | undefined {
+  return (error as NodeJS.ErrnoException | undefined)?.code;
+}
+
+export function errorMessage(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}

@@ -1,0 +1,44 @@
+import { randomUUID } from "node:crypto";
+import { readFileSync, renameSync, writeFileSync } from "node:fs";
+import { errorCode, PinfoldError } from "./errors.ts";
+
+/** Replaces a private file so that a crash leaves the old contents or the new. */
+export function writeAtomically(path: string, contents: string | Uint8Array): void {
+  const draft = `${path}.${randomUUID()}.draft`;
+  writeFileSync(draft, contents, { mode: 0o600, flush: true });
+  renameSync(draft, path);
+}
+
+export function readIfPresent(path: string): Buffer | undefined {
+  try {
+    return readFileSync(path);
+  } catch (error) {
+    if (errorCode(error) === "ENOENT") return undefined;
+    throw error;
+  }
+}
+
+/** Stores one of Pinfold's own JSON files, with the version of its format. */
+export function writeRecord(path: string, format: number, value: object): void {
+  writeAtomically(path, `${JSON.stringify({ format, ...value }, null, 2)}\n`);
+}
+
+/** Reads what `writeRecord` stored. A format that this release does not know is refused, not guessed at. */
+export function readRecord<Value>(path: string, format: number): Value | undefined {
+  const bytes = readIfPresent(path);
+  if (!bytes) return undefined;
+  let record: { format?: unknown };
+  try {
+    record = JSON.parse(bytes.toString());
+  } catch {
+    throw new PinfoldError(`${path} is damaged: it is not JSON.`, "Restore it from a backup, or delete it.");
+  }
+  if (record?.format !== format) {
+    throw new PinfoldError(
+      `${path} has format ${record?.format}, and this Pinfold reads format ${format}.`,
+      "Upgrade Pinfold to the release that wrote it.",
+    );
+  }
+  const { format: _format, ...value } = record;
+  return value as Value;
+}

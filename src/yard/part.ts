@@ -1,0 +1,39 @@
+import type { Socket } from "node:net";
+import type { Config } from "../config/schema.ts";
+import type { CallHandlers, StreamHandlers } from "../link/calls.ts";
+import type { ExecRequest } from "../link/exec.ts";
+import type { PortName } from "../link/guest-layout.ts";
+import type { Guest } from "../vm/guest.ts";
+import type { Yard } from "./paths.ts";
+
+/** What the supervisor gives each part of a running yard. */
+export interface PartContext {
+  yard: Yard;
+  /** The real paths of the shares. */
+  shares: string[];
+  /** The approved config when the yard started; `reconfigure` brings later ones. */
+  config: Config;
+  guest: Guest;
+  /** The host's ends of the VM's ports. Nothing has been read from them. */
+  ports: Record<PortName, Socket>;
+  /** Stops the yard, because a part can no longer do its job. */
+  fail(reason: string): void;
+}
+
+/** Runs when a command has ended, before its caller returns. Gives lines for the user. */
+export type AfterCommand = (exitCode: number) => Promise<string[]>;
+
+/** One capability of a running yard: the share, the network, the engine. */
+export interface Part {
+  /** What the CLI may ask the supervisor for. */
+  calls?: CallHandlers;
+  streams?: StreamHandlers;
+  /** Runs before each command, and may add to its environment. It is on the path of every `run`. */
+  beforeCommand?(request: ExecRequest): Promise<AfterCommand | undefined>;
+  /** Fields for `status`. */
+  status?(): Promise<object>;
+  /** The admin accepted a new config. */
+  reconfigure?(config: Config): Promise<void>;
+  /** Runs once the VM has stopped. */
+  stop?(): Promise<void>;
+}

@@ -1,0 +1,51 @@
+import { createHash } from "node:crypto";
+import { homedir } from "node:os";
+import { join, resolve } from "node:path";
+
+/** Names everything that Pinfold keeps on the host. */
+
+function baseFolder(own: string, xdg: string, fallback: string): string {
+  return resolve(process.env[own] || join(process.env[xdg] || join(homedir(), fallback), "pinfold"));
+}
+
+export const stateHome = () => baseFolder("PINFOLD_HOME", "XDG_STATE_HOME", ".local/state");
+export const cacheHome = () => baseFolder("PINFOLD_CACHE", "XDG_CACHE_HOME", ".cache");
+export const yardsFolder = () => join(stateHome(), "yards");
+
+const shortHash = (text: string) => createHash("sha256").update(text).digest("hex").slice(0, 16);
+
+/** Not under the home folder, because a socket's path may have only 104 bytes. */
+export const socketsRoot = () => `/tmp/pinfold-${process.getuid?.()}`;
+
+/** One repository's yard: where its files are. It need not exist. */
+export type Yard = ReturnType<typeof yardOf>;
+
+/** @param repository The real path of the repository's main working tree. */
+export function yardOf(repository: string) {
+  const id = shortHash(repository);
+  const folder = join(yardsFolder(), id);
+  const sockets = join(socketsRoot(), shortHash(folder));
+  return {
+    id,
+    repository,
+    worktrees: `${repository}-worktrees`,
+    configFile: join(repository, "pinfold.toml"),
+
+    folder,
+    record: join(folder, "yard.json"),
+    lock: join(folder, "lock"),
+    approvedConfig: join(folder, "approved.json"),
+    registrations: join(folder, "registrations.json"),
+    supervisorLog: join(folder, "supervisor.log"),
+    /** The VM's disk and console log. */
+    vmFolder: join(folder, "vm"),
+    /** Held changes, the journal and ownership records. */
+    shareFolder: join(folder, "share"),
+    /** Egress rules and the connection log. */
+    networkFolder: join(folder, "network"),
+
+    sockets,
+    controlSocket: join(sockets, "control.sock"),
+    engineSocket: join(sockets, "engine.sock"),
+  };
+}
