@@ -1,0 +1,164 @@
+import { constants, readdirSync } from "node:fs";
+import {
+  type AttributeChanges,
+  type Attributes,
+  type BytePath,
+  type Entry,
+  fsError,
+  type OpenFile,
+  type Owner,
+  type Tree,
+  toBytePath,
+} from "../tree.ts";
+import {
+  attributesIn,
+  attributesOf,
+  changePinned,
+  DiskFile,
+  HARMLESS_BITS,
+  openPinned,
+  SET_ID_BITS,
+} from "./disk-file.ts";
+import {
+  createFile,
+  hardLinkAt,
+  makeFolderAt,
+  makeLinkAt,
+  makeSpecialAt,
+  type Place,
+  pathOfPin,
+  pinned,
+  readPinnedLink,
+  removeAt,
+  renameAt,
+} from "./linux.ts";
+
+const { S_IFMT, S_IFDIR, S_IFLNK, S_IFIFO, S_IFSOCK, S_IFCHR, S_IFBLK } = constants;
+
+/** A character past 0xff would be cut to one byte, which could be a slash. */
+const NOT_A_BYTE = /[\0\u0100-\uffff]/;
+const NOT_LITERAL = /\/\.{0,2}(?:\/|$)/;
+
+const typeOf = (pin: number) => Number(attributesOf(pin).mode) & S_IFMT;
+
+/**
+ * The host's disk, cut down to some folders. This is the boundary: a path must spell out a place under a
+ * root, with no `..`, and the kernel resolves it with every link refused. It keeps no descriptor between
+ * calls, other than open files. Everything appears to belong to the engine's user, and owners are ignored.
+ */
+export class DiskTree implements Tree {
+  private readonly roots: BytePath[];
+
+  /** @param roots Real paths, as ordinary text. A root cannot be made, moved or removed. */
+  constructor(roots: readonly string[]) {
+    this.roots = roots.map(toBytePath);
+  }
+
+  stat(path: BytePath): Attributes | undefined {
+    return pinned<Attributes | undefined>(this.inside(path), attributesOf, () => undefined);
+  }
+
+  list(folder: BytePath): Entry[] {
+    return pinned(this.inside(folder), (pin) => {
+      if (typeOf(pin) !== S_IFDIR) throw fsError("ENOTDIR", folder);
+      const entries: Entry[] = [];
+      for (const name of readdirSync(pathOfPin(pin), "latin1")) {
+        const attributes = attributesIn(pin, name);
+        if (attributes) entries.push({ name, attributes });
+      }
+      return entries;
+    });
+  }
+
+  readLink(path: BytePath): BytePath {
+    return pinned(this.inside(path), (pin) => {
+      if (typeOf(pin) !== S_IFLNK) throw fsError("EINVAL", path);
+      return readPinnedLink(pin);
+    });
+  }
+
+  open(path: BytePath, access: "read" | "write"): OpenFile {
+    return pinned(this.inside(path), (pin) => openPinned(pin, access));
+  }
+
+  create(path: BytePath, mode: number, _owner?: Owner): OpenFile {
+    const file = new DiskFile(createFile(this.belowRoot(path), mode & HARMLESS_BITS));
+    // The yard has applied its own umask, and this process's must not narrow the mode again.
+    file.change({ mode });
+    return file;
+  }
+
+  makeFolder(path: BytePath, mode: number, _owner?: Owner): void {
+    this.at(path, (place) => makeFolderAt(place, mode & HARMLESS_BITS));
+    this.undoUmask(path, mode);
+  }
+
+  makeLink(path: BytePath, target: BytePath, _owner?: Owner): void {
+    if (NOT_A_BYTE.test(target)) throw fsError("EINVAL", path);
+    this.at(path, (place) => makeLinkAt(place, target));
+  }
+
+  makeSpecial(path: BytePath, mode: number, _owner?: Owner): void {
+    const type = mode & S_IFMT;
+    if (type !== S_IFIFO && type !== S_IFSOCK) throw fsError("EPERM", path);
+    this.at(path, (place) => makeSpecialAt(place, type | (mode & HARMLESS_BITS)));
+    this.undoUmask(path, mode);
+  }
+
+  hardLink(existing: BytePath, path: BytePath): void {
+    pinned(this.belowRoot(existing), (pin) => {
+      const mode = Number(attributesOf(pin).mode);
+      const type = mode & S_IFMT;
+      if (type === S_IFCHR || type === S_IFBLK || mode & SET_ID_BITS) throw fsError("EPERM", existing);
+      this.at(path, (place) => hardLinkAt(place, pin));
+    });
+  }
+
+  rename(from: BytePath, to: BytePath, replace: boolean): void {
+    this.at(from, (source) => this.at(to, (target) => renameAt(source, target, replace)));
+  }
+
+  unlink(path: BytePath): void {
+    this.at(path, (place) => removeAt(place, "file"));
+  }
+
+  removeFolder(path: BytePath): void {
+    this.at(path, (place) => removeAt(place, "folder"));
+  }
+
+  change(path: BytePath, changes: AttributeChanges): void {
+    pinned(this.inside(path), (pin) => {
+      if (changes.size === undefined) return changePinned(pin, changes);
+      const file = openPinned(pin, "write");
+      try {
+        file.change(changes);
+      } finally {
+        file.close();
+      }
+    });
+  }
+
+  private undoUmask(path: BytePath, mode: number): void {
+    pinned(path, (pin) => {
+      if ((Number(attributesOf(pin).mode) ^ mode) & HARMLESS_BITS) changePinned(pin, { mode });
+    });
+  }
+
+  private at(path: BytePath, use: (place: Place) => void): void {
+    const slash = this.belowRoot(path).lastIndexOf("/");
+    pinned(path.slice(0, slash), (folder) => use([folder, path.slice(slash + 1)]));
+  }
+
+  private inside(path: BytePath): BytePath {
+    if (NOT_A_BYTE.test(path) || NOT_LITERAL.test(path)) throw fsError("EINVAL", path);
+    for (const root of this.roots) {
+      if (path.startsWith(root) && (path.length === root.length || path[root.length] === "/")) return path;
+    }
+    throw fsError("EACCES", path);
+  }
+
+  private belowRoot(path: BytePath): BytePath {
+    if (this.roots.includes(this.inside(path))) throw fsError("EBUSY", path);
+    return path;
+  }
+}

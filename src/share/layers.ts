@@ -1,0 +1,46 @@
+import type { Config } from "../config/schema.ts";
+import { DiskTree } from "./disk/disk-tree.ts";
+import type { BytePath, Tree } from "./tree.ts";
+
+export interface LayerOptions {
+  /** The real paths of the shares. */
+  shares: string[];
+  repository: string;
+  /** Where the layers keep their records, outside the shares. */
+  stateFolder: string;
+  config: Config;
+  /**
+   * Makes the yard look again at a path and at everything under it. For a change to what the yard sees
+   * that neither the yard made nor the shares' disk shows. Absent when the VM is not running.
+   */
+  invalidate?(path: BytePath): void;
+}
+
+/** What a layer may offer besides its tree. All of it runs between two of the yard's requests. */
+export interface LayerHooks {
+  /** The host, not the yard, changed this path. With no path, anything may have changed. */
+  hostChanged?(path?: BytePath): void;
+  /** On the path of every `run`. */
+  beforeCommand?(): void;
+  /** Gives lines for the user. */
+  afterCommand?(): string[];
+  /** Fields for `status`. */
+  status?(): object;
+  reconfigure?(config: Config): void;
+  /** The file server is about to exit. */
+  close?(): void;
+}
+
+/**
+ * Stacks the layers between the yard and the disk. While the yard runs, the file server holds the one
+ * stack, and the supervisor passes `calls` on to it; their parameters and results are JSON.
+ */
+export function stackLayers(options: LayerOptions) {
+  const hooks: LayerHooks[] = [];
+  const disk = new DiskTree(options.shares);
+  const tree: Tree = disk;
+  const calls = {};
+  return { tree, hooks, calls };
+}
+
+export type Layers = ReturnType<typeof stackLayers>;
