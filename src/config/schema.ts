@@ -1,10 +1,12 @@
 import * as z from "zod";
+import { shareExample, shareSection } from "./sections/share.ts";
 import { vmExample, vmSection } from "./sections/vm.ts";
 
 /** `pinfold.toml`. Every section is optional, and its defaults are safe. */
 export const configSchema = z.strictObject({
   shares: z.array(z.string().min(1)).max(16).default([]),
   vm: vmSection.prefault({}),
+  share: shareSection.prefault({}),
 });
 
 export type Config = z.output<typeof configSchema>;
@@ -17,4 +19,4 @@ const header = `# Pinfold's settings for this repository. Every line is optional
 `;
 
 /** What `pinfold init` writes. */
-export const exampleConfig = [header, vmExample].join("\n");
+export const exampleConfig = [header, vmExample, shareExample].join("\n");

@@ -1,0 +1,24 @@
+import * as z from "zod";
+
+const EXPECTED = 'must be a path in the repository, such as "config/local.json" or "**/*.secret"';
+
+/** A glob that is matched against paths from the top of the repository, and of each worktree. */
+const glob = z
+  .string({ error: EXPECTED })
+  .max(1024)
+  .transform((text) => text.replace(/^(\.\/)+/, "").replace(/\/+$/, ""))
+  .refine((text) => text !== "" && !/^[/~!]/.test(text) && !text.split("/").includes(".."), EXPECTED);
+
+const globs = z.array(glob, { error: "must be a list of paths" }).max(256).default([]);
+
+export const shareSection = z.strictObject({
+  show: globs,
+  hide: globs,
+  hold: globs,
+});
+
+export const shareExample = `[share]
+# show = [".env.test"]      # credential files that the yard may see after all
+# hide = ["secrets"]        # more files or folders to keep out of the yard
+# hold = ["scripts/*.sh"]   # more files whose changes wait for \`pinfold review\`
+`;
