@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { shareExample, shareSection } from "./sections/share.ts";
+import { undoExample, undoSection } from "./sections/undo.ts";
 import { vmExample, vmSection } from "./sections/vm.ts";
 
 /** `pinfold.toml`. Every section is optional, and its defaults are safe. */
@@ -7,6 +8,7 @@ export const configSchema = z.strictObject({
   shares: z.array(z.string().min(1)).max(16).default([]),
   vm: vmSection.prefault({}),
   share: shareSection.prefault({}),
+  undo: undoSection.prefault({}),
 });
 
 export type Config = z.output<typeof configSchema>;
@@ -19,4 +21,4 @@ const header = `# Pinfold's settings for this repository. Every line is optional
 `;
 
 /** What `pinfold init` writes. */
-export const exampleConfig = [header, vmExample, shareExample].join("\n");
+export const exampleConfig = [header, vmExample, shareExample, undoExample].join("\n");

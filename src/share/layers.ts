@@ -1,6 +1,10 @@
+import { join } from "node:path";
 import type { Config } from "../config/schema.ts";
 import { DiskTree } from "./disk/disk-tree.ts";
-import type { BytePath, Tree } from "./tree.ts";
+import { journalLayer } from "./journal/layer.ts";
+import { OwnershipTree } from "./ownership/ownership-tree.ts";
+import { OwnershipRecords } from "./ownership/records.ts";
+import { type BytePath, type Tree, toBytePath } from "./tree.ts";
 
 export interface LayerOptions {
   /** The real paths of the shares. */
@@ -20,8 +24,8 @@ export interface LayerOptions {
 export interface LayerHooks {
   /** The host, not the yard, changed this path. With no path, anything may have changed. */
   hostChanged?(path?: BytePath): void;
-  /** On the path of every `run`. */
-  beforeCommand?(): void;
+  /** On the path of every `run`. `command` is its command line, for people to read. */
+  beforeCommand?(command?: string): void;
   /** Gives lines for the user. */
   afterCommand?(): string[];
   /** Fields for `status`. */
@@ -38,8 +42,25 @@ export interface LayerHooks {
 export function stackLayers(options: LayerOptions) {
   const hooks: LayerHooks[] = [];
   const disk = new DiskTree(options.shares);
-  const tree: Tree = disk;
-  const calls = {};
+
+  const owners = new OwnershipRecords(
+    join(options.stateFolder, "owners.log"),
+    disk,
+    options.shares.map(toBytePath),
+  );
+  const journal = journalLayer({
+    folder: join(options.stateFolder, "journal"),
+    shares: options.shares,
+    limits: options.config.undo,
+    disk,
+    owners,
+    isGuarded: () => false,
+    onUndone: () => {},
+  });
+  hooks.push(journal.hooks, { close: () => owners.close() });
+
+  const tree: Tree = new OwnershipTree(journal.tree, owners);
+  const calls = { ...journal.calls };
   return { tree, hooks, calls };
 }
 

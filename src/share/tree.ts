@@ -11,7 +11,18 @@ export const fromBytePath = (path: BytePath): string => Buffer.from(path, "latin
 
 export type Attributes = Pick<
   BigIntStats,
-  "dev" | "ino" | "mode" | "nlink" | "uid" | "gid" | "size" | "blocks" | "atimeNs" | "mtimeNs" | "ctimeNs"
+  | "dev"
+  | "ino"
+  | "mode"
+  | "nlink"
+  | "uid"
+  | "gid"
+  | "size"
+  | "blocks"
+  | "atimeNs"
+  | "mtimeNs"
+  | "ctimeNs"
+  | "birthtimeNs"
 >;
 
 export interface Owner {

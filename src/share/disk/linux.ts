@@ -28,6 +28,7 @@ const O_PATH = 0o10000000;
 const RESOLVE_NO_SYMLINKS = 0x04n;
 const RENAME_NOREPLACE = 1;
 const STATX_BASIC_STATS = 0x7ff;
+const STATX_BTIME = 0x800;
 const UTIME_OMIT = (1n << 30n) - 2n;
 const PATH_MAX = 4096;
 const SECOND_NS = 1_000_000_000n;
@@ -40,6 +41,7 @@ const Statx = {
   size: 40,
   blocks: 48,
   atime: 64,
+  btime: 80,
   ctime: 96,
   mtime: 112,
   dev: 136,
@@ -96,7 +98,7 @@ const timeAt = (at: number) =>
 /** Of `name` in a pinned folder, or with no name of the descriptor itself. Undefined if it is gone. */
 export function attributesAt(pin: number, name: BytePath, uid: bigint, gid: bigint): Attributes | undefined {
   const flags = AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH;
-  if (statx(pin, name ? cString(name) : NO_NAME, flags, STATX_BASIC_STATS, found.buffer) < 0) {
+  if (statx(pin, name ? cString(name) : NO_NAME, flags, STATX_BASIC_STATS | STATX_BTIME, found.buffer) < 0) {
     const code = lastError();
     if (code === "ENOENT") return undefined;
     throw fsError(code, name);
@@ -113,6 +115,7 @@ export function attributesAt(pin: number, name: BytePath, uid: bigint, gid: bigi
     atimeNs: timeAt(Statx.atime),
     mtimeNs: timeAt(Statx.mtime),
     ctimeNs: timeAt(Statx.ctime),
+    birthtimeNs: timeAt(Statx.btime),
   };
 }
 

@@ -1,0 +1,26 @@
+import { constants } from "node:fs";
+import type { Attributes, BytePath, Entry, Tree } from "./tree.ts";
+
+/** Names a file across renames and restarts. The inode number alone will not do: ext4 reuses it at once. */
+export type FileId = string;
+
+export const idOf = ({ ino, birthtimeNs }: Attributes): FileId => `${ino}:${birthtimeNs}`;
+
+export const typeOf = ({ mode }: Attributes) => Number(mode) & constants.S_IFMT;
+export const isFolder = (found?: Attributes) => found !== undefined && typeOf(found) === constants.S_IFDIR;
+export const isFile = (found?: Attributes) => found !== undefined && typeOf(found) === constants.S_IFREG;
+
+export const parentOf = (path: BytePath) => path.slice(0, path.lastIndexOf("/"));
+export const isWithin = (path: BytePath, top: BytePath) => path === top || path.startsWith(`${top}/`);
+
+/** Everything below a folder, parents first. Each entry's name is its whole path. */
+export function* walk(tree: Tree, top: BytePath, skip?: (folder: BytePath) => boolean): Generator<Entry> {
+  const folders = [top];
+  for (const folder of folders) {
+    for (const { name, attributes } of tree.list(folder)) {
+      const path = `${folder}/${name}`;
+      yield { name: path, attributes };
+      if (isFolder(attributes) && !skip?.(path)) folders.push(path);
+    }
+  }
+}

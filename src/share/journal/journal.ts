@@ -1,0 +1,158 @@
+import { fsError } from "../tree.ts";
+import { Checkpoint, type Header, JOURNAL_FORMAT } from "./checkpoint.ts";
+import { Recorder, type Surroundings, type Touch } from "./recorder.ts";
+import { Store } from "./store.ts";
+
+export interface Limits {
+  /** Bytes. */
+  limit: number;
+  days: number;
+}
+
+/** So many steps outlive the retention, for the user who comes back after a month. */
+const STEPS_ALWAYS_KEPT = 20;
+/** Within a step there is another checkpoint after each pause in the changes, or each long stretch. */
+const PAUSE_MS = 30_000;
+const STRETCH_MS = 600_000;
+/** Bounds the memory of the checkpoint that is being written. */
+const MAX_RECORDS = 100_000;
+const DAY_MS = 86_400_000;
+
+type Purpose = Pick<Header, "command" | "name" | "undo">;
+
+/**
+ * Decides where one checkpoint ends and the next begins, and when old ones go. Nothing that the yard does
+ * drops a checkpoint: when there is no room for an original, the change is refused.
+ */
+export class Journal {
+  readonly store: Store;
+  /** How many changes were refused for want of room. */
+  refusals = 0;
+  private recorder?: Recorder;
+  private closedBytes: number;
+  private purpose: Purpose = {};
+  private step?: number;
+  private lastChange = 0;
+
+  constructor(
+    folder: string,
+    readonly around: Surroundings,
+    public limits: Limits,
+  ) {
+    this.store = new Store(folder);
+    const last = this.store.headers.at(-1);
+    if (last && !last.counts) {
+      const checkpoint = this.store.read(last);
+      const interrupted = new Recorder(checkpoint, this.store, around);
+      interrupted.recover();
+      interrupted.close();
+    }
+    this.closedBytes = this.store.headers.reduce((sum, { id }) => sum + this.store.bytesOf(id), 0);
+  }
+
+  get bytes(): number {
+    return this.closedBytes + (this.recorder?.bytes ?? 0);
+  }
+
+  /** The checkpoint that is being written, if anything has changed since it began. */
+  get current(): Checkpoint | undefined {
+    return this.recorder?.checkpoint;
+  }
+
+  /** Ends the current step. The next appears on disk with its first change, or at once if it has a name. */
+  beginStep(purpose: Purpose): void {
+    this.closeCheckpoint();
+    this.purpose = purpose;
+    this.step = undefined;
+    if (purpose.name !== undefined) this.openCheckpoint();
+  }
+
+  /** Runs an operation on the disk, having kept what it destroys. */
+  record<Result>(touches: Touch[], operation: () => Result, creates = false): Result {
+    const recorder = this.recorderFor(touches);
+    // An undo must be able to set aside what the yard wrote, also when the yard has filled the journal.
+    const limit = this.limits.limit * (this.purpose.undo ? 2 : 1);
+    if (!recorder.announce(touches, limit - this.bytes)) {
+      this.refusals++;
+      throw fsError("EDQUOT", touches[0]?.path);
+    }
+    let created = false;
+    try {
+      const result = operation();
+      created = creates;
+      return result;
+    } finally {
+      this.lastChange = Date.now();
+      recorder.report(touches, created);
+    }
+  }
+
+  read(header: Header): Checkpoint {
+    return this.current?.header === header ? this.current : this.store.read(header);
+  }
+
+  sync(): void {
+    this.recorder?.sync();
+  }
+
+  dropExpired(): void {
+    const { headers } = this.store;
+    const oldest = Date.now() - this.limits.days * DAY_MS;
+    if ((headers[0]?.time ?? oldest) >= oldest) return;
+    // Only steps that the host began count, since the yard can make any number of the others.
+    const begun = headers.filter(({ id, step, command, name }) => id === step && (command ?? name));
+    const kept = begun.at(-STEPS_ALWAYS_KEPT)?.id ?? 0;
+    // A checkpoint holds what was lost up to the next one, so it is as old as that one.
+    const young = headers.findLast(({ time }) => time < oldest)?.step ?? 0;
+    this.dropBefore(Math.min(kept, young));
+  }
+
+  /** Only the oldest can go: an earlier version of a large file is put together from later checkpoints. */
+  dropBefore(id: number): number {
+    if (this.current && this.current.header.id < id) this.beginStep({ command: this.purpose.command });
+    const dropped = this.store.headers.filter((header) => header.id < id);
+    for (const header of dropped) {
+      this.closedBytes -= this.store.bytesOf(header.id);
+      this.store.drop(header);
+    }
+    return dropped.length;
+  }
+
+  closeCheckpoint(): void {
+    const { recorder } = this;
+    if (!recorder) return;
+    this.recorder = undefined;
+    const { id } = recorder.checkpoint.header;
+    recorder.close();
+    this.closedBytes += this.store.bytesOf(id);
+    const dropped = this.store.headers.at(-1)?.id !== id;
+    if (dropped && this.step === id) this.step = undefined;
+  }
+
+  private recorderFor(touches: Touch[]): Recorder {
+    const { recorder } = this;
+    if (!recorder) return this.openCheckpoint();
+    const { header, paths, files } = recorder.checkpoint;
+    const now = Date.now();
+    const due = now - Math.max(this.lastChange, header.time) > PAUSE_MS || now - header.time > STRETCH_MS;
+    // Each checkpoint keeps its own copies, so those that nobody asked for get only half of the room.
+    if (due && !this.purpose.undo && this.bytes < this.limits.limit / 2) {
+      if (this.purpose.command === undefined) this.beginStep({});
+      return this.openCheckpoint();
+    }
+    const full = Math.max(paths.size, files.size) >= MAX_RECORDS;
+    // The host's version of a file is an original too, and a checkpoint holds one original a path.
+    return full || touches.some((touch) => recorder.findsHostEdit(touch)) ? this.openCheckpoint() : recorder;
+  }
+
+  private openCheckpoint(): Recorder {
+    this.closeCheckpoint();
+    const id = (this.store.headers.at(-1)?.id ?? 0) + 1;
+    const header = { format: JOURNAL_FORMAT, id, step: this.step ?? id, time: Date.now(), ...this.purpose };
+    this.recorder = new Recorder(new Checkpoint(header), this.store, this.around);
+    this.store.headers.push(header);
+    this.step = header.step;
+    this.purpose = { ...this.purpose, name: undefined };
+    return this.recorder;
+  }
+}

@@ -1,0 +1,54 @@
+import { isWithin, parentOf } from "../identity.ts";
+import type { BytePath } from "../tree.ts";
+import { isRefreshedIndex, objectsToKeep } from "./git-folders.ts";
+import type { Change, History } from "./history.ts";
+import type { Journal } from "./journal.ts";
+import { selects } from "./target.ts";
+
+/** Why an undo leaves a path as it is. Only `host-edit` gives way to force. */
+export type Obstacle = "host-edit" | "guarded" | "incomplete";
+
+export interface Plan {
+  changes: Change[];
+  obstacles: Map<Change, Obstacle>;
+}
+
+function obstacleTo(change: Change, journal: Journal, force: boolean): Obstacle | undefined {
+  const { path, wanted, file, hostEdit } = change;
+  if (file && !file.available) return "incomplete";
+  // What was kept from a path that was open to the yard may be the yard's own work.
+  const puts = wanted.before.kind !== "absent";
+  if (puts && !wanted.guarded && journal.around.isGuarded(path, wanted.before)) return "guarded";
+  return hostEdit === "later" && !force ? "host-edit" : undefined;
+}
+
+/** What an undo of these paths, or of everything, would do. */
+export function planUndo(
+  journal: Journal,
+  history: History,
+  paths: BytePath[] | undefined,
+  force: boolean,
+): Plan {
+  const { disk } = journal.around;
+  const isAbove = (path: BytePath) => !!paths?.some((chosen) => isWithin(parentOf(chosen), path));
+  const found = history
+    .changes((path) => selects(paths, path) || isAbove(path), force)
+    // Of the folders above, only those that have to come back.
+    .filter(
+      ({ path, wanted, now }) =>
+        !isAbove(path) || selects(paths, path) || (wanted.before.kind === "folder" && now.kind !== "folder"),
+    )
+    // A shell's prompt on the host refreshes the index all the time.
+    .filter((change) => !(change.hostEdit === "later" && isRefreshedIndex(change, disk)));
+
+  const obstacles = new Map<Change, Obstacle>();
+  for (const change of found) {
+    const obstacle = obstacleTo(change, journal, force);
+    if (obstacle) obstacles.set(change, obstacle);
+  }
+  const blocked = [...obstacles.keys()];
+  const isWhollyUndone = (folder: BytePath) =>
+    selects(paths, folder) && !blocked.some(({ path }) => isWithin(path, folder));
+  const objects = objectsToKeep(found, history, disk, isWhollyUndone);
+  return { changes: found.filter((change) => !objects.has(change)), obstacles };
+}
