@@ -1,6 +1,8 @@
 import { join } from "node:path";
 import type { Config } from "../config/schema.ts";
 import { DiskTree } from "./disk/disk-tree.ts";
+import { guardLayer } from "./guard/layer.ts";
+import type { OutsideSettings } from "./guard/outside.ts";
 import { journalLayer } from "./journal/layer.ts";
 import { OwnershipTree } from "./ownership/ownership-tree.ts";
 import { OwnershipRecords } from "./ownership/records.ts";
@@ -13,6 +15,8 @@ export interface LayerOptions {
   /** Where the layers keep their records, outside the shares. */
   stateFolder: string;
   config: Config;
+  /** From `readOutsideSettings`, which must run where the user's git config can be read. */
+  outside: OutsideSettings;
   /**
    * Makes the yard look again at a path and at everything under it. For a change to what the yard sees
    * that neither the yard made nor the shares' disk shows. Absent when the VM is not running.
@@ -54,13 +58,20 @@ export function stackLayers(options: LayerOptions) {
     limits: options.config.undo,
     disk,
     owners,
-    isGuarded: () => false,
-    onUndone: () => {},
+    isGuarded: (path, state): boolean => state.kind !== "absent" && guard.wouldHold(path, state),
+    onUndone: (paths): void => guard.discardRemovals(paths),
   });
   hooks.push(journal.hooks, { close: () => owners.close() });
 
-  const tree: Tree = new OwnershipTree(journal.tree, owners);
-  const calls = { ...journal.calls };
+  const guard = guardLayer(new OwnershipTree(journal.tree, owners), {
+    ...options,
+    settings: options.config.share,
+  });
+  // First, so that what it lets through at a command's end belongs to that command's checkpoint.
+  hooks.unshift(guard.hooks);
+
+  const tree: Tree = guard.tree;
+  const calls = { ...journal.calls, ...guard.calls };
   return { tree, hooks, calls };
 }
 

@@ -1,0 +1,142 @@
+import { isWithin } from "../identity.ts";
+import { type AttributeChanges, type Attributes, type BytePath, fsError, type OpenFile } from "../tree.ts";
+import { identityOf } from "./contents.ts";
+
+export type Access = "read" | "write";
+
+export interface Backing {
+  file: OpenFile;
+  /** A `snapshot` is what the yard may see of a host file at one moment. */
+  source: "host" | "held" | "snapshot";
+}
+
+export interface Opener {
+  open(path: BytePath, access: Access): Backing;
+  statOnHost(path: BytePath): Attributes | undefined;
+  /** Changes when a file that passed may no longer do so. */
+  rulesVersion(path: BytePath): number;
+}
+
+/**
+ * An open file must not outlive the verdict on its name. So it keeps its path, and takes what is behind
+ * that path afresh when the file is moved, held or released, or the rules change.
+ */
+class GuardedFile implements OpenFile {
+  private backing: Backing | undefined;
+  private identity = "";
+  private version = 0;
+
+  /** @param path Undefined once the yard has deleted the file. */
+  constructor(
+    public path: BytePath | undefined,
+    private readonly access: Access,
+    private readonly opener: Opener,
+    private readonly closed: (file: GuardedFile) => void,
+  ) {}
+
+  read(into: Buffer, position: number): number {
+    return this.current().read(into, position);
+  }
+
+  write(bytes: Buffer, position: number): void {
+    this.writable().write(bytes, position);
+  }
+
+  attributes(): Attributes {
+    return this.current().attributes();
+  }
+
+  change(changes: AttributeChanges): void {
+    this.writable().change(changes);
+  }
+
+  sync(): void {
+    this.backing?.file.sync();
+  }
+
+  close(): void {
+    this.letGo();
+    this.path = undefined;
+    this.closed(this);
+  }
+
+  letGo(): void {
+    this.backing?.file.close();
+    this.backing = undefined;
+  }
+
+  /** Makes sure that something is open, without asking whether it is still the right thing. */
+  hold(): void {
+    if (!this.backing && this.path) this.adopt(this.opener.open(this.path, this.access));
+  }
+
+  adopt(backing: Backing): void {
+    this.backing = backing;
+    this.identity = backing.source === "host" ? identityOf(backing.file.attributes()) : "";
+  }
+
+  begin(): void {
+    if (this.path) this.version = this.opener.rulesVersion(this.path);
+  }
+
+  private writable(): OpenFile {
+    if (this.access === "read") throw fsError("EBADF");
+    return this.current();
+  }
+
+  private current(): OpenFile {
+    const known = this.version;
+    this.begin();
+    if (this.path && this.backing?.source === "snapshot") this.letGo();
+    if (this.path && this.backing?.source === "host") {
+      const now = this.opener.statOnHost(this.path);
+      if (now && identityOf(now) === this.identity) {
+        if (this.version !== known) this.letGo();
+      } else if (this.backing.file.attributes().nlink > 0n) {
+        // The host has renamed it, perhaps from .env.example to .env.
+        throw fsError("ESTALE", this.path);
+      }
+    }
+    this.hold();
+    if (!this.backing) throw fsError("EBADF");
+    return this.backing.file;
+  }
+}
+
+export class OpenFiles {
+  private readonly files = new Set<GuardedFile>();
+
+  constructor(private readonly opener: Opener) {}
+
+  /** @param created The file, if the caller has just made it. */
+  open(path: BytePath, access: Access, created?: () => Backing): OpenFile {
+    const file = new GuardedFile(path, access, this.opener, (closed) => this.files.delete(closed));
+    file.begin();
+    file.adopt(created ? created() : this.opener.open(path, access));
+    this.files.add(file);
+    return file;
+  }
+
+  /** Something else now stands behind this path, with the same contents or better ones. */
+  reopen(path: BytePath): void {
+    for (const file of this.at(path)) file.letGo();
+  }
+
+  moved(from: BytePath, to: BytePath): void {
+    for (const file of this.files) {
+      if (file.path && isWithin(file.path, from)) file.path = to + file.path.slice(from.length);
+    }
+  }
+
+  /** Runs what deletes or replaces the file at a path. Whoever has it open keeps the old file. */
+  whileDeleting(path: BytePath, remove: () => void): void {
+    const files = this.at(path);
+    for (const file of files) file.hold();
+    remove();
+    for (const file of files) file.path = undefined;
+  }
+
+  private at(path: BytePath): GuardedFile[] {
+    return [...this.files].filter((file) => file.path === path);
+  }
+}

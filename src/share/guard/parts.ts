@@ -1,0 +1,36 @@
+import { join } from "node:path";
+import { HeldStore } from "../held/store.ts";
+import type { BytePath, Tree } from "../tree.ts";
+import { Tracked } from "./git/tracked.ts";
+import { HostFiles } from "./host-files.ts";
+import { HostView } from "./host-view.ts";
+import { Links } from "./links.ts";
+import { Marker } from "./marker.ts";
+import type { GuardSettings, Layout } from "./policy/globs.ts";
+import { Policy } from "./policy/policy.ts";
+import { Survey } from "./survey.ts";
+import { YardView } from "./yard-view.ts";
+
+export interface PartsOptions {
+  layout: Layout;
+  settings: GuardSettings;
+  stateFolder: string;
+  /** Makes the yard look again at a path and at everything under it. */
+  invalidate(path: BytePath): void;
+}
+
+/** What the guard knows, each part built on the ones before. */
+export function makeParts(inner: Tree, { layout, settings, stateFolder, invalidate }: PartsOptions) {
+  const policy = new Policy(layout, settings);
+  const host = new HostFiles(inner, layout.shares);
+  const links = new Links(host, policy);
+  const marker = new Marker(host, policy, invalidate);
+  const survey = new Survey(host, policy, links, marker);
+  const tracked = new Tracked(host, policy);
+  const hostView = new HostView(host, policy, survey, tracked);
+  const store = new HeldStore(join(stateFolder, "held"));
+  const view = new YardView(host, hostView, store, policy);
+  return { inner, policy, host, links, marker, survey, tracked, hostView, store, view, invalidate };
+}
+
+export type Parts = ReturnType<typeof makeParts>;

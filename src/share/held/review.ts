@@ -1,0 +1,140 @@
+import { PinfoldError } from "../../host/errors.ts";
+import { readRecord, writeRecord } from "../../host/files.ts";
+import { kindOf } from "../guard/contents.ts";
+import type { Parts } from "../guard/parts.ts";
+import { isWithin, parentOf } from "../identity.ts";
+import { type BytePath, toBytePath } from "../tree.ts";
+import { applyChanges, checkAcceptable } from "./accept.ts";
+import { describeChange, type HeldChange, isWaiting, shadowsHidden, shownPath } from "./changes.ts";
+import type { Releaser } from "./release.ts";
+import type { HeldEntry } from "./store.ts";
+
+const SHOWN_FORMAT = 1;
+const REVIEW_AGAIN = "Nothing was accepted. Run `pinfold review` to see it as it is now.";
+
+/** Absolute paths of files or folders, as ordinary text. Undefined stands for everything. */
+export type Selection = { paths?: string[] };
+
+export interface Listing {
+  /** `shown` is the digest that the change had when the user last saw it. */
+  changes: (HeldChange & { shown?: string })[];
+  /** Files that the yard made where the host has a hidden one. They never leave the yard. */
+  ownCopies: string[];
+}
+
+/** What the user does with held changes. */
+export class Review {
+  constructor(
+    private readonly parts: Parts,
+    private readonly releaser: Releaser,
+    private readonly shownFile: string,
+  ) {}
+
+  waiting(selection: Selection = {}): BytePath[] {
+    return this.select(selection).flatMap(([path, entry]) =>
+      isWaiting(this.parts, path, entry) ? path : [],
+    );
+  }
+
+  /** @param params.show Whether the user is about to see this listing. */
+  list({ show, ...selection }: Selection & { show: boolean }): Listing {
+    const shown = this.shown();
+    const changes = this.waiting(selection).map((path) => this.describe(path));
+    if (show) {
+      const kept = Object.entries(shown).filter(([path]) => this.parts.store.get(path));
+      const digests = Object.fromEntries([...kept, ...changes.map(({ key, digest }) => [key, digest])]);
+      writeRecord(this.shownFile, SHOWN_FORMAT, { digests });
+    }
+    const ownCopies = this.select(selection).flatMap(([path, entry]) =>
+      entry.item && kindOf(entry.item) !== "folder" && this.isOwnCopy(path, entry) ? shownPath(path) : [],
+    );
+    return { changes: changes.map((change) => ({ ...change, shown: shown[change.key] })), ownCopies };
+  }
+
+  /**
+   * Checks every change before it applies the first.
+   * @param params.overwrite Whether a change may replace what the host did to the same file meanwhile.
+   */
+  accept({
+    changes,
+    overwrite,
+  }: {
+    changes: Pick<HeldChange, "key" | "digest">[];
+    overwrite: boolean;
+  }): void {
+    const keys = new Set(changes.map(({ key }) => key));
+    for (const { key, digest } of changes) {
+      const change = this.describe(key);
+      if (change.digest !== digest) {
+        throw new PinfoldError(
+          `${change.path} has changed, in the yard or on the host, since it was shown.`,
+          REVIEW_AGAIN,
+        );
+      }
+      checkAcceptable(this.parts, change, keys, overwrite);
+    }
+    applyChanges(this.parts, this.releaser, keys);
+    this.forgetShown(keys);
+  }
+
+  /** Returns the changes and the yard's own copies that were dropped. */
+  discard(selection: Selection): string[] {
+    const { parts, releaser } = this;
+    // The rest is the locks and records of git commands that may be at work in the yard.
+    const dropped = new Set(
+      this.select(selection).flatMap(([path, entry]) =>
+        isWaiting(parts, path, entry) || this.isOwnCopy(path, entry) ? path : [],
+      ),
+    );
+    for (const path of dropped) {
+      if (!parts.store.childrenOf(path) && parts.store.get(path)) releaser.drop(path);
+      else for (const within of parts.store.pathsWithin(path)) releaser.drop(within);
+    }
+    for (const path of dropped) this.dropEmptyFoldersAbove(path);
+    this.forgetShown(dropped);
+    return [...dropped].map(shownPath);
+  }
+
+  /** After an undo, what the yard deleted and the host kept comes back into sight. */
+  discardRemovals(paths?: BytePath[]): void {
+    for (const [path, { item }] of [...this.parts.store.entries]) {
+      if (!item && (paths?.some((folder) => isWithin(path, folder)) ?? true)) this.releaser.drop(path);
+    }
+  }
+
+  private select({ paths }: Selection): [BytePath, HeldEntry][] {
+    const folders = paths?.map(toBytePath);
+    return [...this.parts.store.entries]
+      .filter(([path]) => folders?.some((folder) => isWithin(path, folder)) ?? true)
+      .sort(([one], [other]) => (one < other ? -1 : 1));
+  }
+
+  private describe(path: BytePath): HeldChange {
+    const entry = this.parts.store.get(path);
+    if (entry && isWaiting(this.parts, path, entry)) return describeChange(this.parts, path, entry);
+    throw new PinfoldError(`No change to ${shownPath(path)} is waiting any more.`, REVIEW_AGAIN);
+  }
+
+  private isOwnCopy(path: BytePath, { item }: HeldEntry): boolean {
+    return item !== undefined && shadowsHidden(this.parts, path);
+  }
+
+  private shown(): Record<BytePath, string> {
+    return readRecord<{ digests: Record<BytePath, string> }>(this.shownFile, SHOWN_FORMAT)?.digests ?? {};
+  }
+
+  /** So that the yard sees neither an empty `.vscode` of its own, nor a file in a folder that is gone. */
+  private dropEmptyFoldersAbove(path: BytePath): void {
+    const { store } = this.parts;
+    const parent = parentOf(path);
+    const entry = store.get(parent);
+    if (!entry || (entry.item && (store.childrenOf(parent) || isWaiting(this.parts, parent, entry)))) return;
+    this.releaser.drop(parent);
+    this.dropEmptyFoldersAbove(parent);
+  }
+
+  private forgetShown(paths: Set<BytePath>): void {
+    const digests = Object.fromEntries(Object.entries(this.shown()).filter(([path]) => !paths.has(path)));
+    writeRecord(this.shownFile, SHOWN_FORMAT, { digests });
+  }
+}
