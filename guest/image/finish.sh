@@ -1,6 +1,7 @@
 #!/bin/sh
-# Runs inside the freshly installed system. Leaves kernel, initrd and root.ext4 in /out.
+# Runs inside the freshly installed system. Leaves the image's files in /out.
 set -eu
+umask 022
 
 boot_modules="virtio_pci virtio_blk virtio_console ext4 crc32c_generic overlay"
 kept_modules="fs net lib crypto arch drivers/virtio drivers/md drivers/char/virtio_console.ko*
@@ -13,8 +14,8 @@ echo "I: unpacking the kernel"
 # Unpacked, not installed: installing would pull in an initramfs generator and every driver.
 cd /out/package
 package=$(apt-cache depends "linux-image-$(dpkg --print-architecture)" | awk '/Depends: linux-image/ { print $2; exit }')
-apt-get -o APT::Sandbox::User=root download "$package"
-dpkg-deb --extract ./*.deb .
+apt-get -o APT::Sandbox::User=root -o Acquire::https::CaInfo=/tmp/host-ca.crt download "$package" tar-split
+for deb in ./*.deb; do dpkg-deb --extract "$deb" .; done
 cp boot/vmlinuz-* /out/kernel
 release=$(ls usr/lib/modules)
 modules=/usr/lib/modules/$release
@@ -37,13 +38,14 @@ modprobe --all --show-depends --set-version "$release" $boot_modules |
     xzcat --force "$module" >"modules/$name"
     echo "$name" >>modules/order
   done
-find . | busybox cpio -o -H newc >/out/initrd.cpio
 
 echo "I: removing what belongs to the build host"
-rm -rf /out/package /etc/ssh/ssh_host_* /var/lib/dbus/machine-id /var/lib/apt/lists/*_* \
+cp /etc/apt/sources.list /out/sources.list
+rm -rf /etc/ssh/ssh_host_* /var/lib/dbus/machine-id /var/lib/apt/lists/*_* \
   /var/cache/apt/*.bin /var/cache/apt/archives/*.deb /var/log/apt /var/log/*.log \
-  /etc/apt/sources.list /etc/apt/sources.list.d/* /etc/apt/apt.conf.d/*mmdebstrap \
-  /etc/apt/auth.conf.d/* /etc/resolv.conf
+  /etc/apt/sources.list /etc/apt/sources.list.d/* /etc/apt/auth.conf.d/* /etc/resolv.conf
+# Each yard supplies the sources that its host uses.
+ln -s /run/host-settings/apt.list /etc/apt/sources.list.d/pinfold.list
 : >/etc/machine-id
 : >/etc/resolv.conf
 echo pinfold >/etc/hostname
@@ -63,10 +65,19 @@ for entry in /*; do
   esac
 done
 rmdir /out/view/out
+# mmdebstrap still needs its own apt settings, and they may name a proxy, so only the view drops them.
+mkdir /out/apt.conf.d
+find /etc/apt/apt.conf.d -type f ! -name '*mmdebstrap' -exec cp -a -t /out/apt.conf.d {} +
+mount --bind /out/apt.conf.d /out/view/etc/apt/apt.conf.d
 chmod 755 /out/view
 chmod 1777 /out/view/tmp
 megabytes=$(du -sm /out/view | cut -f1)
 inodes=$(find /out/view | wc -l)
 mke2fs -q -t ext4 -b 4096 -O ^has_journal,^resize_inode,^metadata_csum -m 0 -N "$((inodes + 1000))" \
   -d /out/view /out/root.ext4 "$((megabytes + megabytes / 20 + 32))M"
+
+echo "I: describing the disk as a container image"
+sh /tmp/describe-base.sh /out/view /out/package/usr/bin/tar-split /out/initrd/root/usr/lib/pinfold/store
 umount --recursive /out/view
+cd /out/initrd
+find . | busybox cpio -o -H newc >/out/initrd.cpio

@@ -1,0 +1,50 @@
+import { findProgram, outputOf } from "../host/programs.ts";
+
+/** Where the user's own apt gets Debian from. */
+export interface DebianMirror {
+  /** The main archive, with no trailing slash. It may hold a user name and a password. */
+  archive: string;
+  security?: string;
+  /** apt's proxy for the archive's scheme. */
+  proxy?: string;
+}
+
+/** Picks the mirror from lines of `ADDRESS SUITE`, one for each of apt's sources. */
+export function pickMirror(sources: string): Omit<DebianMirror, "proxy"> | undefined {
+  const entries = sources.split("\n").map((line) => {
+    const [address = "", suite = ""] = line.trim().split(/\s+/);
+    return { address: address.replace(/\/+$/, ""), suite };
+  });
+  const debian = entries.filter(({ suite }) => DEBIAN_SUITE.test(suite));
+  // Other vendors name their suites after Debian's too, but have no `-updates`.
+  const updates = debian.find(({ suite }) => suite.endsWith("-updates"));
+  const archive =
+    updates ?? debian.find(({ suite, address }) => !suite.includes("-") && /debian$/.test(address));
+  const security = debian.find(({ suite }) => suite.endsWith("-security"));
+  return archive && { archive: archive.address, security: security?.address };
+}
+
+const DEBIAN_SUITE =
+  /^(bullseye|bookworm|trixie|forky|duke|sid|(old|un)?stable|testing)(-updates|-security)?$/;
+
+/** Undefined on a host that has no apt, or no Debian among its sources. */
+export async function debianMirror(): Promise<DebianMirror | undefined> {
+  const aptGet = findProgram("apt-get");
+  if (!aptGet) return undefined;
+  const [sources, settings] = await Promise.all([
+    outputOf(aptGet, [
+      "indextargets",
+      "--no-release-info",
+      "--format",
+      "$(REPO_URI) $(RELEASE)",
+      "Created-By: Packages",
+      "Component: main",
+    ]),
+    outputOf("apt-config", ["dump", "--format", "%f=%v%n", "Acquire"]),
+  ]);
+  const mirror = pickMirror(sources);
+  if (!mirror) return undefined;
+  const scheme = mirror.archive.split(":")[0]?.replace(/\W/g, "");
+  const proxy = new RegExp(`^Acquire::${scheme}::Proxy=(http.+)$`, "im").exec(settings)?.[1];
+  return { ...mirror, proxy };
+}
