@@ -1,0 +1,20 @@
+import { runningBox } from "./box.ts";
+import { asEngineUser, asRoot, runAs } from "./commands.ts";
+
+export async function boot(warmUp: boolean): Promise<void> {
+  await runAs(asRoot, "systemctl", "start", "pinfold.target");
+  await runningBox();
+  if (warmUp) await runAs(asRoot, "/usr/lib/pinfold/warm-up");
+}
+
+export async function growDisk(): Promise<void> {
+  await runAs(asRoot, "resize2fs", "/dev/vdb");
+}
+
+export async function settle(): Promise<void> {
+  try {
+    await runAs(asEngineUser, "podman", "stop", "--all");
+  } finally {
+    await runAs(asRoot, "sync");
+  }
+}

@@ -1,0 +1,111 @@
+import { chmodSync, chownSync, mkdirSync } from "node:fs";
+import { constants } from "node:os";
+import koffi from "koffi";
+import { EntryOut, InHeader, Opcode, OutHeader } from "../../link/fuse.ts";
+import { ENGINE_GID, ENGINE_UID } from "../../link/guest-layout.ts";
+import { PLACEHOLDER_UID } from "../../link/share.ts";
+import type { Memory } from "../share/memory.ts";
+import { libc } from "../system/libc.ts";
+import { isRemovingIt } from "./caller.ts";
+import { askToMount, type Mailbox, type MountJob, storageOf } from "./mounter.ts";
+
+const rmdir = libc.func("int rmdir(const char *path)");
+
+const { ENOENT, ENOSPC, ENOTEMPTY, ESTALE } = constants.errno;
+/** Offsets in `fuse_in_header`, `fuse_entry_out` and `fuse_attr`, and the size of `fuse_mkdir_in`. */
+const THREAD = 32;
+const Timeouts = { name: 16, nameNanoseconds: 32, end: 40 };
+const Attribute = { size: 8, uid: 68, gid: 72 };
+const MKDIR_BYTES = 8;
+/** Any container's user may add to the folder, as to the share around it. */
+const OPEN_TO_ALL = 0o777;
+
+interface Folder extends MountJob {
+  /** The reply to a LOOKUP of its placeholder. */
+  entry: string;
+  mounted: boolean;
+}
+
+/**
+ * Keeps a folder of the VM's disk mounted on each placeholder. The kernel refuses to remove or rename a mount
+ * point, without asking FUSE. But it never keeps a placeholder's name, so it asks about that first, and a name
+ * that is said to be gone loses its mounts in every namespace.
+ */
+export class DependencyFolders {
+  private readonly byParent = new Map<number, Map<string, Folder>>();
+  private readonly byNode = new Map<number, Folder>();
+
+  constructor(
+    private readonly mailbox: Mailbox,
+    private readonly request: Memory,
+  ) {}
+
+  /** The body of the reply or an errno, if the request from `at` to `end` is not for the host. */
+  answer(opcode: number, node: number, at: number, end: number): string | number | undefined {
+    const inside = this.byNode.get(node);
+    if (inside) {
+      // The kernel walks the path once more, and that mounts it.
+      inside.mounted = false;
+      return ESTALE;
+    }
+    const folders = opcode === Opcode.lookup || opcode === Opcode.rmdir ? this.byParent.get(node) : undefined;
+    if (!folders) return undefined;
+    const name = this.request.bytes.toString("latin1", at + InHeader.bytes, end - 1);
+    const folder = folders.get(name);
+    if (!folder) return undefined;
+    if (opcode === Opcode.lookup) return this.lookUp(folder, this.request.u32(at + THREAD));
+    if (rmdir(storageOf(folder.id)) < 0 && koffi.errno() === ENOTEMPTY) return ENOTEMPTY;
+    folders.delete(name);
+    if (folders.size === 0) this.byParent.delete(node);
+    this.byNode.delete(folder.node);
+    return undefined;
+  }
+
+  /** Sees the host's reply to that request before the kernel does. */
+  notice(at: number, end: number, reply: Memory, replyAt: number): void {
+    const opcode = this.request.u32(at + InHeader.opcode);
+    if (opcode !== Opcode.lookup && opcode !== Opcode.mkdir) return;
+    if (reply.u32(replyAt + OutHeader.length) !== OutHeader.bytes + EntryOut.bytes) return;
+    const entryAt = replyAt + OutHeader.bytes;
+    const attributesAt = entryAt + EntryOut.attributes;
+    if (reply.u32(attributesAt + Attribute.uid) !== PLACEHOLDER_UID) return;
+
+    reply.bytes.fill(0, entryAt + Timeouts.name, entryAt + Timeouts.end);
+    const folder: Folder = {
+      share: reply.u32(attributesAt + Attribute.gid),
+      node: reply.u64(entryAt + EntryOut.node),
+      id: reply.u64(attributesAt + Attribute.size),
+      entry: reply.bytes.toString("latin1", entryAt, entryAt + EntryOut.bytes),
+      mounted: false,
+    };
+    const nameAt = at + InHeader.bytes + (opcode === Opcode.mkdir ? MKDIR_BYTES : 0);
+    const parent = this.request.u64(at + InHeader.node);
+    const folders = this.byParent.get(parent) ?? new Map<string, Folder>();
+    this.byParent.set(parent, folders.set(this.request.bytes.toString("latin1", nameAt, end - 1), folder));
+    this.byNode.set(folder.node, folder);
+  }
+
+  private lookUp(folder: Folder, thread: number): string | number {
+    if (isRemovingIt(thread)) {
+      if (!folder.mounted) return folder.entry;
+      // The kernel then looks again, and gets the bare placeholder.
+      folder.mounted = false;
+      return ENOENT;
+    }
+    if (folder.mounted) return folder.entry;
+    if (!makeStorage(storageOf(folder.id))) return ENOSPC;
+    folder.mounted = askToMount(this.mailbox, folder);
+    return folder.entry;
+  }
+}
+
+function makeStorage(path: string): boolean {
+  try {
+    if (mkdirSync(path, { recursive: true }) === undefined) return true;
+    chownSync(path, ENGINE_UID, ENGINE_GID);
+    chmodSync(path, OPEN_TO_ALL);
+    return true;
+  } catch {
+    return false;
+  }
+}

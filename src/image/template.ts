@@ -1,0 +1,101 @@
+import { readdirSync, rmSync, statSync, utimesSync, writeFileSync } from "node:fs";
+import { cpus } from "node:os";
+import { basename, dirname, join } from "node:path";
+import { errorMessage, PinfoldError } from "../host/errors.ts";
+import { outputOf, requireProgram } from "../host/programs.ts";
+import type { Progress } from "../host/progress.ts";
+import { Guest } from "../vm/guest.ts";
+import { QEMU_IMG, qemuArguments, type Shape } from "../vm/machine.ts";
+import { checkedQemuVersion, qemuIdentity } from "../vm/qemu-version.ts";
+import { Vm } from "../vm/vm.ts";
+import { buildOnce, cacheKey } from "./cache.ts";
+import type { Image } from "./image.ts";
+import { guestArchive, initrdOf } from "./initrd.ts";
+
+/** A VM that has booted as far as a running engine and box, and belongs to no repository. */
+export interface Template {
+  folder: string;
+  memory: string;
+  state: string;
+  disk: string;
+}
+
+/** Each takes about half a gigabyte. A running yard does not need its template's name to exist. */
+const KEPT_TEMPLATES = 12;
+/** Enough for the agent's JavaScript to be compiled before it is saved. */
+const WARM_UP_COMMANDS = 10;
+
+function templateIn(folder: string): Template {
+  return {
+    folder,
+    memory: join(folder, "memory"),
+    state: join(folder, "state"),
+    disk: join(folder, "disk.qcow2"),
+  };
+}
+
+export async function ensureTemplate(
+  { cache, image, shape }: { cache: string; image: Image; shape: Shape },
+  progress: Progress,
+): Promise<Template> {
+  const archive = guestArchive();
+  const devices = qemuArguments({
+    shape,
+    kernel: "",
+    root: "",
+    disk: "",
+    start: { kind: "boot", initrd: "" },
+  });
+  const hardware = [qemuIdentity(), cpus()[0]?.model ?? "", JSON.stringify(shape), ...devices];
+  const imageBuild = `${basename(image.folder)} ${statSync(image.root).mtimeMs}`;
+  const folder = join(cache, "templates", cacheKey([imageBuild, archive, ...hardware]));
+  await buildOnce(
+    folder,
+    async (draft) => {
+      progress.stage("Booting the VM once, so that new yards start at once");
+      await saveTemplate(templateIn(draft), image, shape, archive);
+      dropOldTemplates(dirname(folder));
+    },
+    () => progress.stage("Waiting for another command that is booting the VM"),
+  );
+  const now = new Date();
+  utimesSync(folder, now, now);
+  return templateIn(folder);
+}
+
+async function saveTemplate(template: Template, image: Image, shape: Shape, archive: Buffer): Promise<void> {
+  await checkedQemuVersion();
+  await outputOf(requireProgram(QEMU_IMG), ["create", "-f", "qcow2", template.disk, String(shape.diskBytes)]);
+  const initrd = join(template.folder, "initrd");
+  writeFileSync(initrd, initrdOf(image, archive));
+  const start = { kind: "template", initrd, memoryFile: template.memory } as const;
+  await using vm = new Vm({ shape, kernel: image.kernel, root: image.root, disk: template.disk, start });
+  try {
+    const guest = new Guest(vm.ports.control);
+    await guest.call("boot", { warmUp: true });
+    for (let round = 0; round < WARM_UP_COMMANDS; round++) {
+      const { status, stderr } = await guest.run({ where: "box", argv: ["true"] });
+      if (status !== 0) throw new Error(`the box does not run commands: ${stderr}`);
+    }
+    await guest.run({ where: "root", argv: ["sync"] });
+    await vm.save(template.state);
+  } catch (error) {
+    throw new PinfoldError(
+      `The VM did not boot: ${errorMessage(error)}\n${vm.lastWords}`,
+      "Run `pinfold doctor`.",
+    );
+  }
+  rmSync(initrd);
+}
+
+function dropOldTemplates(templates: string): void {
+  const newestFirst = readdirSync(templates)
+    .filter((name) => !name.includes("."))
+    .map((name) => ({ path: join(templates, name), used: statSync(join(templates, name)).mtimeMs }))
+    .sort((left, right) => right.used - left.used);
+  for (const { path } of newestFirst.slice(KEPT_TEMPLATES - 1)) discardTemplate(path);
+}
+
+export function discardTemplate(folder: string): void {
+  rmSync(folder, { recursive: true, force: true });
+}

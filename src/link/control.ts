@@ -1,0 +1,35 @@
+import type { ExecRequest } from "./exec.ts";
+
+/** What makes a booted or restored VM one particular yard. */
+export interface Identity {
+  /** Milliseconds since the epoch. */
+  now: number;
+  /** Fresh random bytes, in base64. */
+  seed: string;
+  machineId: string;
+}
+
+export interface GuestFile {
+  where: "vm" | "box";
+  path: string;
+  contents: string;
+}
+
+/** The calls that the control agent answers. None of them has a result. */
+export interface ControlCalls {
+  /** Returns once the system, the engine and the box are running. */
+  boot: { warmUp: boolean };
+  identify: Identity;
+  /** Binds the mounted shares into the box, now and whenever it is started again. */
+  showShares: { shares: string[] };
+  writeFiles: { files: GuestFile[] };
+  growDisk: undefined;
+  /** Stops the containers and flushes the disk. The host then ends the VM. */
+  settle: undefined;
+}
+
+export interface ControlStreams {
+  exec: ExecRequest & { now: number };
+  /** A connection to the engine's socket. */
+  engine: undefined;
+}

@@ -1,0 +1,99 @@
+import type { Socket } from "node:net";
+import { type Duplex, duplexPair } from "node:stream";
+import { bridgeSocket } from "../link/bridge.ts";
+import { CallError, call } from "../link/calls.ts";
+import type { Channel } from "../link/channel.ts";
+import type { ControlCalls, GuestFile } from "../link/control.ts";
+import type { ExecRequest } from "../link/exec.ts";
+import { outputReader } from "../link/exec-output.ts";
+import { type Link, linkOverSocket } from "../link/link.ts";
+
+export type RunRequest = Pick<ExecRequest, "where" | "argv"> &
+  Partial<Pick<ExecRequest, "cwd" | "env">> & { input?: string; timeoutMs?: number };
+
+/** All of it is the VM's word. */
+export interface RunResult {
+  status: number;
+  stdout: string;
+  stderr: string;
+}
+
+const CALL_TIMEOUT_MS = 10 * 60_000;
+const MAX_OUTPUT_BYTES = 8 << 20;
+
+/** The host's handle on the control agent. The agent can open no channel, so it only ever answers. */
+export class Guest {
+  /** Resolves, with the reason, when the agent can no longer be reached. */
+  readonly lost: Promise<string>;
+  private readonly link: Link;
+
+  constructor(port: Socket) {
+    let onClose: (reason: string) => void = () => {};
+    this.lost = new Promise((resolve) => {
+      onClose = resolve;
+    });
+    this.link = linkOverSocket(port, { ids: "odd", onClose });
+  }
+
+  get isLost(): boolean {
+    return this.link.closedBecause !== undefined;
+  }
+
+  async call<Name extends keyof ControlCalls>(
+    name: Name,
+    params: ControlCalls[Name],
+    timeoutMs = CALL_TIMEOUT_MS,
+  ): Promise<void> {
+    await call(this.link, { name, params }, timeoutMs);
+  }
+
+  writeFiles(files: GuestFile[]): Promise<void> {
+    return this.call("writeFiles", { files });
+  }
+
+  /** Starts a command. link/exec.ts says what goes over its channel. */
+  exec(request: ExecRequest): Channel {
+    return this.link.open({ name: "exec", params: { ...request, now: Date.now() } });
+  }
+
+  /** Runs a command and collects its output. */
+  run({ input = "", timeoutMs = CALL_TIMEOUT_MS, ...request }: RunRequest): Promise<RunResult> {
+    const channel = this.exec({ cwd: "/", env: {}, ...request });
+    channel.write(Buffer.from(input));
+    channel.end();
+    const timer = setTimeout(() => channel.reset(`${request.argv[0]} did not end in time`), timeoutMs);
+    const output = { stdout: [] as Buffer[], stderr: [] as Buffer[] };
+    let status: number | undefined;
+    let length = 0;
+    const read = outputReader(
+      (stream, bytes) => output[stream].push(Buffer.from(bytes)),
+      (exit) => {
+        status = exit;
+      },
+    );
+    channel.onData = (bytes) => {
+      length += bytes.length;
+      if (length > MAX_OUTPUT_BYTES) return channel.reset(`${request.argv[0]} printed too much`);
+      read(bytes);
+      channel.consumed(bytes.length);
+    };
+    return new Promise((resolve, reject) => {
+      channel.onClose = (reason) => {
+        clearTimeout(timer);
+        if (status === undefined) return reject(new CallError(reason ?? "the command gave no exit status"));
+        const [stdout, stderr] = [Buffer.concat(output.stdout), Buffer.concat(output.stderr)];
+        resolve({ status, stdout: stdout.toString(), stderr: stderr.toString() });
+      };
+    });
+  }
+
+  /** A connection to the engine's API. */
+  connectToEngine(): Duplex {
+    const [ours, theirs] = duplexPair();
+    bridgeSocket(this.link.open({ name: "engine" }), ours);
+    // One side of a pair does not learn that the other was destroyed.
+    theirs.on("close", () => ours.destroy());
+    ours.on("close", () => theirs.readableEnded || theirs.push(null));
+    return theirs;
+  }
+}

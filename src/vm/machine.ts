@@ -1,0 +1,106 @@
+import type { Needed } from "../host/programs.ts";
+import { PORT_NAMES } from "../link/guest-layout.ts";
+
+export const QEMU: Needed = { program: "qemu-system-x86_64", package: "qemu-system-x86" };
+export const QEMU_IMG: Needed = { program: "qemu-img", package: "qemu-utils" };
+
+export type Accelerator = "kvm" | "hvf" | "tcg";
+
+/** Everything that a VM's saved state depends on, besides its software. */
+export interface Shape {
+  accelerator: Accelerator;
+  cpus: number;
+  memoryBytes: number;
+  diskBytes: number;
+}
+
+export interface Machine {
+  shape: Shape;
+  kernel: string;
+  root: string;
+  disk: string;
+  start:
+    | { kind: "boot"; initrd: string }
+    /** Boots on an empty disk, with the memory in a file that becomes a template's. */
+    | { kind: "template"; initrd: string; memoryFile: string }
+    /** Maps a template's memory copy-on-write, and waits for its device state. */
+    | { kind: "restore"; memoryFile: string };
+}
+
+/** The sockets that QEMU inherits, from descriptor 3 on. Nothing listens anywhere. */
+export const SOCKET_NAMES = ["monitor", "console", ...PORT_NAMES] as const;
+export const FIRST_SOCKET_FD = 3;
+
+/** In QEMU's option syntax a comma is written twice. */
+const option = (value: string) => value.replaceAll(",", ",,");
+
+export function cpuArguments(accelerator: Accelerator): string[] {
+  if (accelerator !== "tcg") return ["-accel", accelerator, "-cpu", "host"];
+  // Emulated, five-level paging lengthens each TLB miss, and "fast" string copies go a byte at a time.
+  return ["-accel", "tcg,tb-size=256", "-cpu", "max,la57=off,erms=off,fsrm=off"];
+}
+
+export function kernelOptions(accelerator: Accelerator): string[] {
+  const always = ["console=ttyS0", "quiet", "panic=-1", "cgroup_favordynmods=1", "audit=0"];
+  // An emulated processor does not speculate, and its time stamp counter is the host's.
+  return accelerator === "tcg" ? [...always, "mitigations=off", "tsc=reliable", "no_timer_check"] : always;
+}
+
+export const BARE_MACHINE = [
+  "-nodefaults",
+  "-no-user-config",
+  "-display",
+  "none",
+  "-nic",
+  "none",
+  "-no-reboot",
+];
+
+export function qemuArguments(machine: Machine): string[] {
+  const { accelerator, cpus } = machine.shape;
+  return [
+    ...BARE_MACHINE,
+    ...["-machine", "q35,memory-backend=memory,sata=off,smbus=off,i8042=off,vmport=off,smm=off"],
+    ...cpuArguments(accelerator),
+    ...["-smp", String(cpus)],
+    ...memoryArguments(machine),
+    ...bootArguments(machine),
+    ...driveArguments("root", machine.root, "format=raw,readonly=on"),
+    ...driveArguments("disk", machine.disk, "format=qcow2,discard=unmap"),
+    ...socketArguments(),
+  ];
+}
+
+function memoryArguments({ shape, start }: Machine): string[] {
+  const size = `${Math.ceil(shape.memoryBytes / 2 ** 20)}M`;
+  const backend =
+    start.kind === "boot"
+      ? "memory-backend-ram"
+      : `memory-backend-file,mem-path=${option(start.memoryFile)},share=${start.kind === "template" ? "on" : "off"}`;
+  return ["-m", size, "-object", `${backend},id=memory,size=${size}`];
+}
+
+function bootArguments({ shape, kernel, start }: Machine): string[] {
+  if (start.kind === "restore") return ["-kernel", kernel, "-incoming", "defer"];
+  const options = [
+    ...kernelOptions(shape.accelerator),
+    ...(start.kind === "template" ? ["pinfold_new_disk=1"] : []),
+  ];
+  return ["-kernel", kernel, "-initrd", start.initrd, "-append", options.join(" ")];
+}
+
+function driveArguments(id: string, path: string, options: string): string[] {
+  return [
+    ...["-drive", `id=${id},if=none,file.driver=file,file.filename=${option(path)},${options}`],
+    ...["-device", `virtio-blk-pci,drive=${id}`],
+  ];
+}
+
+function socketArguments(): string[] {
+  return [
+    ...SOCKET_NAMES.flatMap((name, index) => ["-chardev", `socket,id=${name},fd=${FIRST_SOCKET_FD + index}`]),
+    ...["-mon", "chardev=monitor,mode=control", "-serial", "chardev:console"],
+    ...["-device", `virtio-serial-pci,max_ports=${PORT_NAMES.length + 1}`],
+    ...PORT_NAMES.flatMap((name) => ["-device", `virtserialport,chardev=${name},name=${name}`]),
+  ];
+}
