@@ -30,8 +30,8 @@ export interface Part {
   streams?: StreamHandlers;
   /** Runs before each command, and may add to its environment. It is on the path of every `run`. */
   beforeCommand?(request: ExecRequest): Promise<AfterCommand | undefined>;
-  /** Fields for `status`. */
-  status?(): Promise<object>;
+  /** Fields for `status --json`. Its `notices` are printed too. */
+  status?(): Promise<{ notices?: string[]; [field: string]: unknown }>;
   /** The admin accepted a new config. */
   reconfigure?(config: Config): Promise<void>;
   /** Runs once the VM has stopped. */

@@ -12,6 +12,10 @@ export const stateHome = () => baseFolder("PINFOLD_HOME", "XDG_STATE_HOME", ".lo
 export const cacheHome = () => baseFolder("PINFOLD_CACHE", "XDG_CACHE_HOME", ".cache");
 export const yardsFolder = () => join(stateHome(), "yards");
 
+const VM_FOLDER = "vm";
+const RECORD = "yard.json";
+export const recordOf = (id: string) => join(yardsFolder(), id, VM_FOLDER, RECORD);
+
 const shortHash = (text: string) => createHash("sha256").update(text).digest("hex").slice(0, 16);
 
 /** Not under the home folder, because a socket's path may have only 104 bytes. */
@@ -24,6 +28,7 @@ export type Yard = ReturnType<typeof yardOf>;
 export function yardOf(repository: string) {
   const id = shortHash(repository);
   const folder = join(yardsFolder(), id);
+  const vmFolder = join(folder, VM_FOLDER);
   const sockets = join(socketsRoot(), shortHash(folder));
   return {
     id,
@@ -32,13 +37,17 @@ export function yardOf(repository: string) {
     configFile: join(repository, "pinfold.toml"),
 
     folder,
-    record: join(folder, "yard.json"),
+    record: join(vmFolder, RECORD),
     lock: join(folder, "lock"),
     approvedConfig: join(folder, "approved.json"),
     registrations: join(folder, "registrations.json"),
     supervisorLog: join(folder, "supervisor.log"),
-    /** The VM's disk and console log. */
-    vmFolder: join(folder, "vm"),
+    /** All that `destroy` deletes. */
+    vmFolder,
+    disk: join(vmFolder, "disk.qcow2"),
+    initrd: join(vmFolder, "initrd"),
+    /** Links to the image that the disk's contents were made on, so that clearing the cache breaks nothing. */
+    imageFolder: join(vmFolder, "image"),
     /** Held changes, the journal and ownership records. */
     shareFolder: join(folder, "share"),
     /** Egress rules and the connection log. */
@@ -49,3 +58,7 @@ export function yardOf(repository: string) {
     engineSocket: join(sockets, "engine.sock"),
   };
 }
+
+/** Whether `path` is `folder` or lies under it. Both are absolute and normal. */
+export const contains = (folder: string, path: string) =>
+  `${path}/`.startsWith(folder === "/" ? "/" : `${folder}/`);

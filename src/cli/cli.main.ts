@@ -1,0 +1,79 @@
+#!/usr/bin/env node
+import { Argument, Command, CommanderError } from "commander";
+import { version } from "../../package.json";
+import { errorCode, errorMessage, type PinfoldError } from "../host/errors.ts";
+import { printFailure } from "./terminal/output.ts";
+
+/** As with `env` and `docker run`, so that it is not taken for the status of the user's command. */
+const OWN_FAILURE = 125;
+
+const program = new Command("pinfold")
+  .description("A throwaway VM with rootless Podman for each git repository.")
+  .version(version)
+  .option("-y, --yes", "answer yes to every question")
+  .enablePositionalOptions()
+  .exitOverride()
+  .hook("preAction", (_program, command) => {
+    if (program.opts().yes) command.setOptionValue("yes", true);
+  });
+
+/** Adds a verb. Each loads its file only when it is called, because start-up is part of every `run`. */
+function verb(usage: string, summary: string, parent = program): Command {
+  return parent.command(usage).description(summary).option("-y, --yes", "answer yes to every question");
+}
+
+const report = (usage: string, summary: string, parent = program) =>
+  verb(usage, summary, parent).option("--json", "print the result as JSON");
+
+function exitWith(status: number): void {
+  process.exitCode = status;
+}
+
+const collect = (value: string, earlier: string[] = []) => [...earlier, value];
+const inBox = (usage: string, summary: string) =>
+  verb(usage, summary).option("-e, --env <NAME=VALUE>", "set a variable for the command", collect);
+
+program.commandsGroup("Work in the yard:");
+inBox("run <command...>", "run a command in the box, at the current path")
+  .passThroughOptions()
+  .action(async (argv, options) => exitWith(await (await import("./run.ts")).run(argv, options)));
+inBox("shell", "open a shell in the box").action(async (options) =>
+  exitWith(await (await import("./shell.ts")).shell(options)),
+);
+
+program.commandsGroup("The yard's life:");
+report("up", "start the yard").action(async (options) => (await import("./up.ts")).up(options));
+report("down [repository]", "stop the yard, and keep everything").action(async (repository, options) =>
+  (await import("./down.ts")).down(repository, options),
+);
+report("destroy [repository]", "delete the VM and its disk").action(async (repository, options) =>
+  (await import("./destroy.ts")).destroy(repository, options),
+);
+report("status", "show this yard").action(async (options) => (await import("./status.ts")).status(options));
+report("ls", "list all yards").action(async (options) => (await import("./ls.ts")).ls(options));
+
+program.commandsGroup("The shared files:");
+
+program.commandsGroup("The fence:");
+
+program.commandsGroup("Set-up:");
+report("doctor", "check that this computer can run yards").action(async (options) =>
+  exitWith(await (await import("./doctor.ts")).doctor(options)),
+);
+report("init", "write a commented pinfold.toml").action(async (options) =>
+  (await import("./init.ts")).init(options),
+);
+report("register", "add the yard's engine as a Docker context or a Podman connection")
+  .addArgument(new Argument("[client]", "by default, each that is installed").choices(["docker", "podman"]))
+  .action(async (client, options) => (await import("./register.ts")).register(client, options));
+
+process.stdout.on("error", (error) => process.exit(errorCode(error) === "EPIPE" ? undefined : OWN_FAILURE));
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) process.exit(error.exitCode === 0 ? 0 : OWN_FAILURE);
+  printFailure(errorMessage(error), (error as PinfoldError).fix);
+  if (process.env.PINFOLD_DEBUG) console.error(error);
+  exitWith(OWN_FAILURE);
+}

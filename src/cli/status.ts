@@ -1,0 +1,41 @@
+import { approvedText, proposedText } from "../config/approval.ts";
+import { errorMessage } from "../host/errors.ts";
+import { formatBytes } from "../host/text.ts";
+import { locateYard } from "../yard/locate.ts";
+import type { Yard } from "../yard/paths.ts";
+import { type YardStatus, yardStatus } from "../yard/status.ts";
+import { type CommonOptions, printJson, printTable } from "./terminal/output.ts";
+
+/** A broken `pinfold.toml` is reported, and does not keep the user from seeing the yard. */
+async function configNotices(yard: Yard): Promise<string[]> {
+  try {
+    if (proposedText(yard) === approvedText(yard)) return [];
+    const { pendingConfig } = await import("../yard/settings.ts");
+    return pendingConfig(yard)
+      ? ["pinfold.toml has changed, and is not in effect: `pinfold review` shows how."]
+      : [];
+  } catch (error) {
+    return [errorMessage(error)];
+  }
+}
+
+function rowsOf({ repository, state, vm, diskUsedBytes, engineSocket, shares, ports, notices }: YardStatus) {
+  return [
+    ["yard", repository],
+    ["state", state],
+    ...(vm ? [["vm", `${vm.cpus} CPUs, ${formatBytes(vm.memoryBytes)} of memory, ${vm.accelerator}`]] : []),
+    ...(state === "absent" ? [] : [["disk", `${formatBytes(diskUsedBytes)} used`]]),
+    ...(engineSocket ? [["engine", `unix://${engineSocket}`]] : []),
+    ...shares.map(({ path }) => ["share", path]),
+    ...ports.map(({ guest, host }) => ["port", `localhost:${host} to ${guest} in the yard`]),
+    ...notices.map((line) => ["note", line]),
+  ];
+}
+
+export async function status(options: CommonOptions): Promise<void> {
+  const yard = locateYard();
+  const result = await yardStatus(yard);
+  result.notices.push(...(await configNotices(yard)));
+  if (options.json) printJson(result);
+  else printTable(rowsOf(result));
+}

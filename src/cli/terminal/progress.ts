@@ -1,0 +1,40 @@
+import type { Progress } from "../../host/progress.ts";
+import { escapeLine } from "../../host/text.ts";
+import { notice } from "./output.ts";
+
+const FRAMES = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
+const FRAME_MS = 120;
+const CLEAR_LINE = "\r\x1b[K";
+
+/** One line that is redrawn on a terminal, and a line for each stage anywhere else. */
+export class ProgressDisplay implements Progress, Disposable {
+  private readonly live = process.stderr.isTTY;
+  private readonly began = Date.now();
+  private timer: NodeJS.Timeout | undefined;
+  private title = "";
+
+  stage(title: string): void {
+    if (title === this.title) return;
+    this.title = title;
+    if (this.live) this.timer ??= setInterval(() => this.draw(), FRAME_MS).unref();
+    else notice(title);
+  }
+
+  notice(text: string): void {
+    if (this.timer) process.stderr.write(CLEAR_LINE);
+    notice(text);
+  }
+
+  private draw(): void {
+    const elapsed = Date.now() - this.began;
+    const frame = FRAMES[Math.floor(elapsed / FRAME_MS) % FRAMES.length];
+    const line = `${frame} ${Math.floor(elapsed / 1000)}s ${escapeLine(this.title)}`;
+    process.stderr.write(CLEAR_LINE + line.slice(0, (process.stderr.columns || 80) - 1));
+  }
+
+  [Symbol.dispose](): void {
+    if (!this.timer) return;
+    clearInterval(this.timer);
+    process.stderr.write(CLEAR_LINE);
+  }
+}

@@ -1,0 +1,20 @@
+import type { Part, PartContext } from "../part.ts";
+import { startEngine } from "./engine.ts";
+
+/** Starts the parts, side by side where they can be. Each is handed to `keep` as soon as it runs. */
+export async function startParts(context: PartContext, keep: (part: Part) => void) {
+  const start = async <Started extends Part>(starting: Promise<Started>) => {
+    keep(await starting);
+    return starting;
+  };
+  const engine = await start(startEngine(context));
+  return [engine] as const;
+}
+
+type AsParameter<Each> = Each extends { calls: infer Calls } ? (calls: Calls) => void : never;
+
+/** The calls of all parts together. */
+export type PartCalls =
+  AsParameter<Awaited<ReturnType<typeof startParts>>[number]> extends (calls: infer All) => void
+    ? All
+    : never;

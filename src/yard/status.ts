@@ -1,0 +1,46 @@
+import { statSync } from "node:fs";
+import type { Shape } from "../vm/machine.ts";
+import { connect } from "./client.ts";
+import { type Yard, yardOf } from "./paths.ts";
+import { allYardRecords, readYardRecord } from "./record.ts";
+
+const BLOCK_BYTES = 512;
+
+export interface YardStatus {
+  repository: string;
+  state: "running" | "stopped" | "absent";
+  engineSocket: string | null;
+  shares: { path: string }[];
+  ports: { guest: number; host: number }[];
+  pids: { supervisor: number | null; vm: number | null };
+  vm: Shape | null;
+  /** What the yard's disk takes on the host. */
+  diskUsedBytes: number;
+  /** What waits for the admin, a line each. */
+  notices: string[];
+}
+
+export async function yardStatus(yard: Yard): Promise<YardStatus> {
+  using supervisor = await connect(yard);
+  // A yard that stops at this moment is stopped.
+  const live = await supervisor?.call("status").catch(() => undefined);
+  const record = readYardRecord(yard);
+  const stoppedState = record ? "stopped" : "absent";
+  return {
+    repository: yard.repository,
+    state: live ? "running" : stoppedState,
+    engineSocket: live ? yard.engineSocket : null,
+    shares: (live?.shares ?? record?.shares ?? [yard.repository, yard.worktrees]).map((path) => ({ path })),
+    ports: [],
+    pids: { supervisor: live?.pids.supervisor ?? null, vm: live?.pids.vm ?? null },
+    vm: live?.shape ?? null,
+    diskUsedBytes: (statSync(yard.disk, { throwIfNoEntry: false })?.blocks ?? 0) * BLOCK_BYTES,
+    ...live?.parts,
+    notices: live?.notices ?? [],
+  };
+}
+
+export function allYardStatuses(): Promise<YardStatus[]> {
+  const repositories = allYardRecords().map(({ repository }) => repository);
+  return Promise.all(repositories.sort().map((repository) => yardStatus(yardOf(repository))));
+}

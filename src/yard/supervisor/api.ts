@@ -1,0 +1,56 @@
+import { isDeepStrictEqual } from "node:util";
+import type { Config } from "../../config/schema.ts";
+import { serve } from "../../link/calls.ts";
+import type { Channel } from "../../link/channel.ts";
+import type { ExecRequest } from "../../link/exec.ts";
+import type { RunRequest } from "../../vm/guest.ts";
+import type { PartCalls } from "../parts/index.ts";
+import { relayCommand } from "./command.ts";
+import type { RunningYard } from "./running-yard.ts";
+
+function coreCalls(running: RunningYard, stop: (settle: boolean) => Promise<void>) {
+  const { yard, order, launched, parts } = running;
+  return {
+    status: async () => {
+      const reports = await Promise.all(parts.map((part) => part.status?.()));
+      return {
+        pids: { supervisor: process.pid, vm: launched.vm.pid },
+        shape: order.shape,
+        shares: order.shares,
+        parts: Object.assign({}, ...reports) as object,
+        notices: reports.flatMap((report) => report?.notices ?? []),
+      };
+    },
+
+    /** Runs a command of Pinfold's own in the VM. */
+    run: (request: RunRequest) => launched.guest.run(request),
+
+    stop: ({ settle }: { settle: boolean }) => stop(settle),
+
+    reconfigure: async () => {
+      const { approvedConfig } = await import("../settings.ts");
+      const config = approvedConfig(yard);
+      for (const part of parts) await part.reconfigure?.(config);
+      return notYetInEffect(order.config, config);
+    },
+  };
+}
+
+function notYetInEffect(started: Config, now: Config): string[] {
+  const lines: string[] = [];
+  if (!isDeepStrictEqual(started.vm, now.vm)) lines.push("The new [vm] settings apply after `pinfold down`.");
+  if (started.shares.some((share) => !now.shares.includes(share))) {
+    lines.push("The yard sees the share that was taken out until `pinfold down`.");
+  }
+  return lines;
+}
+
+export type SupervisorCalls = ReturnType<typeof coreCalls> & PartCalls;
+
+/** What serves the CLI's channels. */
+export function supervisorApi(running: RunningYard, stop: (settle: boolean) => Promise<void>) {
+  const calls = Object.assign(coreCalls(running, stop), ...running.parts.map((part) => part.calls));
+  const command = (channel: Channel, request: ExecRequest) => relayCommand(running, channel, request);
+  const streams = Object.assign({ command }, ...running.parts.map((part) => part.streams));
+  return serve(calls, streams);
+}

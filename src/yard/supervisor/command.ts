@@ -1,0 +1,72 @@
+import { errorMessage } from "../../host/errors.ts";
+import { bridgeChannels } from "../../link/bridge.ts";
+import type { Channel } from "../../link/channel.ts";
+import type { ExecRequest } from "../../link/exec.ts";
+import { outputReader } from "../../link/exec-output.ts";
+import type { RunningYard } from "./running-yard.ts";
+
+/** What the parts are told of a command that gave no status. */
+const LOST_STATUS = 125;
+
+/** The only notes that reach the CLI are the supervisor's own. */
+export type CommandNote = { started: true } | { notices: string[] };
+
+/** Carries one of the user's commands between the CLI and the agent, with the parts' work around it. */
+export async function relayCommand(
+  running: RunningYard,
+  client: Channel,
+  request: ExecRequest,
+): Promise<void> {
+  const afterwards = await Promise.all(running.parts.map((part) => part.beforeCommand?.(request)));
+  const finish = async (status: number) =>
+    (await Promise.all(afterwards.map((after) => after?.(status)))).flat();
+  let finishing: ReturnType<typeof finish> | undefined;
+  const abandoned = () => {
+    finishing ??= finish(LOST_STATUS);
+    finishing.catch(console.error);
+  };
+  if (client.closed) return abandoned();
+
+  const command = running.launched.guest.exec(request);
+  bridgeChannels(client, command);
+  // The CLI holds back its input until now.
+  client.note({ started: true } satisfies CommandNote);
+
+  let status: number | undefined;
+  const forward = command.onData;
+  const watch = outputReader(
+    () => {},
+    (exit) => {
+      status = exit;
+    },
+  );
+  command.onData = (bytes) => {
+    watch(bytes);
+    forward(bytes);
+  };
+  command.onNote = () => {};
+  command.onEnd = async () => {
+    try {
+      finishing ??= finish(status ?? LOST_STATUS);
+      client.note({ notices: (await finishing).filter((line) => line !== undefined) } satisfies CommandNote);
+      client.end();
+    } catch (error) {
+      client.reset(errorMessage(error));
+    }
+  };
+  command.onClose = async (reason) => {
+    if (reason === undefined) return;
+    abandoned();
+    client.reset(await explain(running, reason));
+  };
+  client.onClose = (reason) => {
+    command.reset(reason ?? "the command has ended");
+    abandoned();
+  };
+}
+
+async function explain(running: RunningYard, reason: string): Promise<string> {
+  if (!running.launched.guest.isLost) return reason;
+  const how = running.isStopping ? "it was told to" : await running.failed;
+  return `The yard stopped while the command was running: ${how}.\nRun the command again, which starts the yard.`;
+}

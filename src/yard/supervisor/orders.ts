@@ -1,0 +1,21 @@
+import type { Config } from "../../config/schema.ts";
+import type { Image } from "../../image/image.ts";
+import type { Template } from "../../image/template.ts";
+import type { Shape } from "../../vm/machine.ts";
+
+/** What the command that starts a supervisor tells it. */
+export interface StartOrder {
+  repository: string;
+  shares: string[];
+  config: Config;
+  shape: Shape;
+  image: Image;
+  /** Given when the yard is new. */
+  template?: Template;
+}
+
+/** What the supervisor tells that command. `busy` means that another supervisor had the yard's lock. */
+export type StartReport =
+  | { kind: "stage" | "notice"; text: string }
+  | { kind: "running" | "busy" }
+  | { kind: "failed"; message: string; fix?: string };

@@ -1,0 +1,90 @@
+import { once } from "node:events";
+import { mkdirSync, rmSync } from "node:fs";
+import { createServer, type Socket } from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
+import { errorMessage, type PinfoldError } from "../../host/errors.ts";
+import { type Lock, tryLock } from "../../host/lock.ts";
+import { linkOverSocket } from "../../link/link.ts";
+import { connect } from "../client.ts";
+import { type Yard, yardOf } from "../paths.ts";
+import { supervisorApi } from "./api.ts";
+import { launchVm } from "./launch-vm.ts";
+import type { StartOrder, StartReport } from "./orders.ts";
+import { RunningYard } from "./running-yard.ts";
+
+const LOCK_POLL_MS = 50;
+/** Time for the last replies to reach the commands that wait for them. */
+const FAREWELL_MS = 1000;
+
+function report(message: StartReport): Promise<void> {
+  return new Promise((resolve) => (process.connected ? process.send?.(message, () => resolve()) : resolve()));
+}
+
+/** Undefined when another supervisor has the yard running. */
+async function takeLock(yard: Yard): Promise<Lock | undefined> {
+  for (let round = 0; process.connected; round++) {
+    const lock = tryLock(yard.lock);
+    if (lock) return lock;
+    using other = await connect(yard);
+    if (other) return undefined;
+    if (round === 0) report({ kind: "stage", text: "Waiting for another command to start or stop the yard" });
+    await sleep(LOCK_POLL_MS);
+  }
+  return undefined;
+}
+
+async function supervise(order: StartOrder): Promise<void> {
+  const yard = yardOf(order.repository);
+  const lock = await takeLock(yard);
+  if (!lock) return report({ kind: "busy" });
+  rmSync(yard.sockets, { recursive: true, force: true });
+  mkdirSync(yard.sockets, { recursive: true, mode: 0o700 });
+
+  const progress = {
+    stage: (text: string) => report({ kind: "stage", text }),
+    notice: (text: string) => report({ kind: "notice", text }),
+  };
+  const running = new RunningYard(yard, order, await launchVm({ yard, order, lock, progress }));
+  try {
+    await running.start();
+  } catch (error) {
+    console.error(running.launched.vm.lastWords);
+    await running.stop(false);
+    throw error;
+  }
+  await serveUntilStopped(running);
+}
+
+async function serveUntilStopped(running: RunningYard): Promise<void> {
+  const { yard } = running;
+  const clients = new Set<Socket>();
+  const server = createServer((socket) => {
+    clients.add(socket.on("close", () => clients.delete(socket)));
+    linkOverSocket(socket, { ids: "even", onChannel: api });
+  });
+  const stop = (settle: boolean) => {
+    server.close();
+    return running.stop(settle);
+  };
+  const api = supervisorApi(running, stop);
+  await once(server.listen(yard.controlSocket), "listening");
+  for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"]) process.on(signal, () => stop(true));
+  report({ kind: "running" });
+
+  const reason = await running.failed;
+  if (!running.isStopping)
+    console.error(`${new Date().toISOString()} ${reason}\n${running.launched.vm.lastWords}`);
+  await stop(false);
+  rmSync(yard.sockets, { recursive: true, force: true });
+  await Promise.race([Promise.all([...clients].map((socket) => once(socket, "close"))), sleep(FAREWELL_MS)]);
+}
+
+const [order] = (await once(process, "message")) as [StartOrder];
+try {
+  await supervise(order);
+} catch (error) {
+  console.error(error);
+  await report({ kind: "failed", message: errorMessage(error), fix: (error as PinfoldError).fix });
+  process.exitCode = 1;
+}
+process.exit();
