@@ -1,0 +1,28 @@
+import { defineConfig } from "vitest/config";
+
+const MINUTE = 60_000;
+
+/** Emulated VMs use both cores, so their files run one at a time. */
+const onVm = {
+  fileParallelism: false,
+  testTimeout: 10 * MINUTE,
+  hookTimeout: 10 * MINUTE,
+  expect: { poll: { timeout: MINUTE, interval: 200 } },
+};
+
+export default defineConfig({
+  test: {
+    projects: [
+      {
+        test: {
+          name: "unit",
+          include: ["src/**/*.test.ts"],
+          testTimeout: MINUTE,
+          sequence: { groupOrder: 0 },
+        },
+      },
+      { test: { name: "vm", include: ["test/*.test.ts"], ...onVm, sequence: { groupOrder: 1 } } },
+      { test: { name: "slow", include: ["test/slow/*.test.ts"], ...onVm, sequence: { groupOrder: 2 } } },
+    ],
+  },
+});
