@@ -76,3 +76,12 @@ export function stackLayers(options: LayerOptions) {
 }
 
 export type Layers = ReturnType<typeof stackLayers>;
+
+export interface LayerCall {
+  name: keyof Layers["calls"];
+  params: unknown;
+}
+
+export function callLayer({ calls }: Layers, { name, params }: LayerCall): unknown {
+  return (calls[name] as (params: unknown) => unknown)(params);
+}

@@ -5,7 +5,7 @@ import { type Attributes, type BytePath, fsError } from "../tree.ts";
 
 /** The Linux calls that the disk tree needs and Node lacks. */
 
-const libc = koffi.load("libc.so.6");
+export const libc = koffi.load("libc.so.6");
 const openat2 = libc.func("long syscall(long number, long folder, void *path, void *how, size_t size)");
 const statx = libc.func("int statx(int folder, void *path, int flags, uint mask, void *into)");
 const mkdirat = libc.func("int mkdirat(int folder, void *name, uint mode)");

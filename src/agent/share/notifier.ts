@@ -1,0 +1,79 @@
+import { closeSync, constants, writeFileSync } from "node:fs";
+import { FrameReader, frameHeader } from "../../link/frames.ts";
+import { PAGE_BYTES } from "../../link/fuse.ts";
+import type { Order } from "../../link/share.ts";
+import { libc } from "../system/libc.ts";
+import { KernelCache } from "./kernel-cache.ts";
+import { Memory } from "./memory.ts";
+import { mountShares, openBelow } from "./mounts.ts";
+import { Replayer } from "./replayer.ts";
+
+const fstatfs = libc.func("int fstatfs(int fd, void *into)");
+const getdents = libc.func("long getdents64(int folder, void *into, size_t size)");
+
+const DROP_NAMES_AND_INODES = "2";
+
+/** Carries out the host's orders. They wait on the kernel's locks, and so cannot share the relay's thread. */
+export class Notifier {
+  private readonly roots: number[] = [];
+  private readonly cache: KernelCache;
+  private readonly replayer: Replayer;
+  private readonly incoming = new Memory(PAGE_BYTES);
+  private readonly outgoing = new Memory(PAGE_BYTES);
+  private readonly ignored = Buffer.alloc(PAGE_BYTES);
+  private readonly frames = new FrameReader((_id, _kind, payload) =>
+    this.answer(JSON.parse(payload.toString())),
+  );
+
+  constructor(
+    private readonly device: number,
+    private readonly port: number,
+    private readonly changes: Int32Array,
+  ) {
+    this.cache = new KernelCache(device);
+    this.replayer = new Replayer(this.roots, this.cache);
+  }
+
+  /** Waits for bytes from the host, and carries out any order that they complete. */
+  serveSome(): void {
+    this.frames.push(this.incoming.bytes.subarray(0, this.incoming.receive(this.port, 0, PAGE_BYTES)));
+  }
+
+  private answer(order: Order): void {
+    let failure = Buffer.alloc(0);
+    try {
+      this.obey(order);
+    } catch (error) {
+      failure = Buffer.from(String((error as Error).message)).subarray(0, PAGE_BYTES / 2);
+    }
+    const frame = Buffer.concat([frameHeader(0, 0, failure.length), failure]);
+    this.outgoing.send(this.port, frame.copy(this.outgoing.bytes));
+  }
+
+  private obey({ mount, invalidate, replay, list, shrink, flush }: Order): void {
+    if (mount) this.roots.push(...mountShares(this.device, mount, () => this.countChange()));
+    if (invalidate) this.countChange();
+    for (const invalidation of invalidate ?? []) {
+      if (invalidation[0] === "name") this.cache.expire(invalidation[1], invalidation[2]);
+      else this.cache.drop(invalidation[0], invalidation[1]);
+    }
+    if (replay) this.replayer.replayAll(replay);
+    for (const { share, folder, pages } of list ?? []) this.list(this.roots[share] ?? -1, folder, pages);
+    if (shrink) writeFileSync("/proc/sys/vm/drop_caches", DROP_NAMES_AND_INODES);
+    // This request joins the end of the kernel's queue.
+    if (flush) fstatfs(this.roots[0] ?? -1, this.ignored);
+  }
+
+  /** The first count also wakes the relay, which cannot read the device before it is mounted. */
+  private countChange(): void {
+    if (Atomics.add(this.changes, 0, 1) === 0) Atomics.notify(this.changes, 0);
+  }
+
+  private list(root: number, path: string, pages: number): void {
+    const folder = openBelow(root, `.${path}`, constants.O_RDONLY | constants.O_DIRECTORY);
+    if (folder < 0) return;
+    let left = pages;
+    while (left > 0 && getdents(folder, this.ignored, PAGE_BYTES) > 0) left--;
+    closeSync(folder);
+  }
+}

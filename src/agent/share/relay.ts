@@ -1,0 +1,159 @@
+import { constants } from "node:os";
+import {
+  aligned,
+  EntryOut,
+  InHeader,
+  MAX_NAME_BYTES,
+  MAX_REQUEST_BYTES,
+  Opcode,
+  OutHeader,
+  PAGE_BYTES,
+  ReadIn,
+} from "../../link/fuse.ts";
+import {
+  CACHE_SECONDS,
+  Envelope,
+  EnvelopeFlag,
+  Hint,
+  HintHeader,
+  MAX_ENVELOPE_BYTES,
+  REPLAY_GID,
+} from "../../link/share.ts";
+import { Hints } from "./hints.ts";
+import { KernelCache } from "./kernel-cache.ts";
+import { Memory } from "./memory.ts";
+
+/** FORGETs need no reply, so they wait for the next request that crosses, up to this many bytes of them. */
+const MAX_WAITING_BYTES = 2 * PAGE_BYTES;
+
+function absentReply(): string {
+  const entry = Buffer.alloc(EntryOut.bytes);
+  entry.writeUInt32LE(CACHE_SECONDS, EntryOut.nameSeconds);
+  return entry.toString("latin1");
+}
+const ABSENT = absentReply();
+
+/**
+ * Carries the kernel's requests to the host and the replies back, one at a time, on one thread that only
+ * ever blocks in a read. What the host's hints answer does not cross.
+ */
+export class Relay {
+  private readonly request = new Memory(MAX_WAITING_BYTES + MAX_REQUEST_BYTES);
+  private readonly envelope = new Memory(MAX_ENVELOPE_BYTES);
+  private readonly hints = new Hints();
+  private readonly cache: KernelCache;
+  /** Where the current request starts, after the FORGETs that are waiting. */
+  private at = 0;
+  private seenChanges = 0;
+  private endedFolder = 0;
+  private endedAt = 0;
+
+  /** @param changes Counts up before the kernel's caches are invalidated, and no hint outlives a count. */
+  constructor(
+    private readonly device: number,
+    private readonly port: number,
+    private readonly changes: Int32Array,
+  ) {
+    this.cache = new KernelCache(device);
+  }
+
+  /** Waits for a request and deals with it. */
+  serveOne(): void {
+    const { request, at } = this;
+    const end = at + request.readRequest(this.device, at);
+    const opcode = request.u32(at + InHeader.opcode);
+    if (opcode === Opcode.forget || opcode === Opcode.batchForget) {
+      this.at = end < MAX_WAITING_BYTES ? end : 0;
+      if (this.at === 0) request.send(this.port, end);
+      return;
+    }
+    // The request that it would interrupt has been answered already.
+    if (opcode === Opcode.interrupt) return;
+
+    const changes = Atomics.load(this.changes, 0);
+    if (changes !== this.seenChanges) this.dropHints();
+    this.seenChanges = changes;
+    const node = request.u64(at + InHeader.node);
+    const known = this.recall(opcode, node, end);
+    if (known !== undefined) this.reply(known, 0);
+    // Every isatty() on a file asks, and the kernel never learns the answer.
+    else if (opcode === Opcode.ioctl) this.reply("", constants.errno.ENOTTY);
+    else this.cross(node, end);
+  }
+
+  private recall(opcode: number, node: number, end: number): string | undefined {
+    const { request, hints } = this;
+    const body = this.at + InHeader.bytes;
+    switch (opcode) {
+      case Opcode.getattr:
+        return hints.takeAttributes(node);
+      case Opcode.read:
+        return hints.read(node, request.u64(body + ReadIn.offset), request.u32(body + ReadIn.size));
+      case Opcode.readdirplus:
+        return node === this.endedFolder && request.u64(body + ReadIn.offset) === this.endedAt
+          ? ""
+          : undefined;
+      case Opcode.lookup: {
+        const names = hints.namesIn(node);
+        const isPlain = request.u32(this.at + InHeader.gid) < REPLAY_GID && end - 1 - body <= MAX_NAME_BYTES;
+        return names && isPlain && !names.has(request.bytes.toString("latin1", body, end - 1))
+          ? ABSENT
+          : undefined;
+      }
+      default:
+        return undefined;
+    }
+  }
+
+  private reply(body: string, errno: number): void {
+    const { envelope: out, request, at } = this;
+    const length = OutHeader.bytes + body.length;
+    out.fields.setUint32(OutHeader.length, length, true);
+    out.fields.setInt32(OutHeader.error, -errno, true);
+    out.fields.setUint32(OutHeader.unique, request.u32(at + InHeader.unique), true);
+    out.fields.setUint32(OutHeader.unique + 4, request.u32(at + InHeader.unique + 4), true);
+    out.bytes.write(body, OutHeader.bytes, "latin1");
+    out.tellKernel(this.device, 0, length);
+  }
+
+  private cross(node: number, end: number): void {
+    const { envelope, port } = this;
+    this.request.send(port, end);
+    this.at = 0;
+    this.endedFolder = 0;
+    let filled = 0;
+    while (filled < Envelope.bytes) filled = envelope.receive(port, filled, PAGE_BYTES);
+    const length = envelope.u32(Envelope.length);
+    while (filled < length) filled = envelope.receive(port, filled, length);
+
+    const flags = envelope.u32(Envelope.flags);
+    const replyLength = envelope.u32(Envelope.bytes + OutHeader.length);
+    if (flags & EnvelopeFlag.staleAttributes) this.cache.drop("attributes", node);
+    envelope.tellKernel(this.device, Envelope.bytes, replyLength);
+    if (flags & EnvelopeFlag.dropHints) this.dropHints();
+    this.takeHints(Envelope.bytes + aligned(replyLength), length);
+  }
+
+  private takeHints(start: number, end: number): void {
+    const { envelope, hints } = this;
+    if (start < end) hints.makeRoom();
+    for (let at = start; at < end; ) {
+      const kind = envelope.u32(at + HintHeader.kind);
+      const node = envelope.u64(at + HintHeader.node);
+      const length = envelope.u32(at + HintHeader.length);
+      at += HintHeader.bytes;
+      if (kind === Hint.listingEnd) {
+        this.endedFolder = node;
+        this.endedAt = envelope.u64(at);
+      } else {
+        hints.take(kind, node, envelope.bytes.toString("latin1", at, at + length));
+      }
+      at += aligned(length);
+    }
+  }
+
+  private dropHints(): void {
+    this.hints.clear();
+    this.endedFolder = 0;
+  }
+}

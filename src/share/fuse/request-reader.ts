@@ -1,0 +1,33 @@
+import { ProtocolError } from "../../link/frames.ts";
+import { InHeader, MAX_REQUEST_BYTES } from "../../link/fuse.ts";
+
+/** Cuts the guest's byte stream into requests. The caller pulls them, and so can stop when replies pile up. */
+export class RequestReader {
+  private chunks: Buffer[] = [];
+  private held = 0;
+  private needed: number = InHeader.bytes;
+
+  push(chunk: Buffer): void {
+    this.chunks.push(chunk);
+    this.held += chunk.length;
+  }
+
+  next(): Buffer | undefined {
+    if (this.held < this.needed) return undefined;
+    const [first] = this.chunks;
+    const bytes = first && this.chunks.length === 1 ? first : Buffer.concat(this.chunks);
+    const length = bytes.readUInt32LE(InHeader.length);
+    if (length < InHeader.bytes || length > MAX_REQUEST_BYTES) {
+      throw new ProtocolError(`the VM sent a file request of ${length} bytes`);
+    }
+    if (bytes.length < length) {
+      this.chunks = [bytes];
+      this.needed = length;
+      return undefined;
+    }
+    this.chunks = bytes.length > length ? [bytes.subarray(length)] : [];
+    this.held -= length;
+    this.needed = InHeader.bytes;
+    return bytes.subarray(0, length);
+  }
+}

@@ -1,0 +1,55 @@
+import { mkdirSync, realpathSync } from "node:fs";
+import type { Duplex } from "node:stream";
+import type { Config } from "../../config/schema.ts";
+import { Watcher, watchAllowance } from "../disk/watcher.ts";
+import { callLayer, type LayerCall, type LayerOptions, stackLayers } from "../layers.ts";
+import { FileServer, type FileServerOptions } from "./file-server.ts";
+
+export type StartOptions = Omit<LayerOptions, "invalidate">;
+
+export interface Surroundings extends Pick<FileServerOptions, "report" | "fail"> {
+  requests: Duplex;
+  notifications: Duplex;
+}
+
+/** Starts serving, and gives what the supervisor may ask of the file server from then on. */
+export function startServing(options: StartOptions, surroundings: Surroundings) {
+  mkdirSync(options.stateFolder, { recursive: true, mode: 0o700 });
+  let started: FileServer | undefined;
+  const layers = stackLayers({ ...options, invalidate: (path) => started?.invalidate(path) });
+  const server = new FileServer({
+    ...surroundings,
+    ...layers,
+    shares: options.shares,
+    stateFolder: realpathSync(options.stateFolder),
+    watcher: new Watcher(watchAllowance()),
+  });
+  started = server;
+
+  const calls = {
+    mount: () => server.mount(),
+    beforeCommand: ({ command }: { command: string }) => server.beforeCommand(command),
+    afterCommand: () => server.afterCommand(),
+    status: (): object => {
+      const reports: { notices?: string[] }[] = server.between(() =>
+        layers.hooks.map((hook) => hook.status?.() ?? {}),
+      );
+      const notices = reports.flatMap((report) => report.notices ?? []);
+      return Object.assign({ fileServer: { pid: process.pid, ...server.figures() } }, ...reports, {
+        notices,
+      });
+    },
+    reconfigure: async (config: Config) => {
+      server.between(() => layers.hooks.map((hook) => hook.reconfigure?.(config)));
+      await server.settle();
+    },
+    layer: async (call: LayerCall) => {
+      const result = await server.between(() => callLayer(layers, call));
+      await server.settle();
+      return result;
+    },
+  };
+  return { calls, close: () => server.close() };
+}
+
+export type FileServerCalls = ReturnType<typeof startServing>["calls"];

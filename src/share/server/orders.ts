@@ -1,0 +1,155 @@
+import { ProtocolError } from "../../link/frames.ts";
+import { type Invalidation, MAX_REPLAYS, type Order } from "../../link/share.ts";
+import type { Script } from "./replay.ts";
+
+const INVALIDATIONS_PER_ORDER = 500;
+/** Past this many, single changes are no longer queued; the folders are compared with the disk instead. */
+const MAX_INVALIDATIONS = 50_000;
+/** Past this many, watchers miss events, as they do when their own queue overflows. */
+const MAX_QUEUED_REPLAYS = 16_384;
+/** A command waits for this many replays, so that it does not get events from before its time. */
+const AWAITED_REPLAYS = 64;
+const MAX_QUEUED_LISTS = 8;
+const REPEAT_AFTER_MS = 100;
+const SHRINK_INTERVAL_MS = 5000;
+
+type Listing = NonNullable<Order["list"]>[number];
+
+/** What the guest has yet to be told. One order is under way at a time, and the rest gather behind it. */
+export class Orders {
+  /** Set by any invalidation. Whoever tells the relay to drop its hints clears it. */
+  hintsAreStale = false;
+  /** The replays of the order that is under way. */
+  scripts: Script[] = [];
+
+  private readonly invalidations = new Map<string, Invalidation>();
+  private readonly repeats = new Map<string, Invalidation>();
+  private readonly replays: Script[] = [];
+  private readonly queuedWrites = new Set<string>();
+  private extras: Order = {};
+  private underWay: Order | undefined;
+  private readonly done = { invalidations: 0, replays: 0, orders: 0 };
+  private waiters: { isDue(): boolean; resolve(): void }[] = [];
+  private repeatTimer: NodeJS.Timeout | undefined;
+  private sendIsPlanned = false;
+  private shrunkAt = Number.NEGATIVE_INFINITY;
+
+  constructor(private readonly send: (order: Order) => void) {}
+
+  get isBacklogged(): boolean {
+    return this.invalidations.size > MAX_INVALIDATIONS;
+  }
+
+  /**
+   * @param racesWithReply A reply that this makes false may still be on its way, and the kernel could
+   * apply that second. So it is sent again a little later.
+   */
+  invalidate(invalidation: Invalidation, racesWithReply = false): void {
+    const key = invalidation.join("/");
+    this.invalidations.set(key, invalidation);
+    this.hintsAreStale = true;
+    this.planSend();
+    if (!racesWithReply) return;
+    this.repeats.set(key, invalidation);
+    this.repeatTimer ??= setTimeout(() => this.repeat(), REPEAT_AFTER_MS).unref();
+  }
+
+  replay(script: Script): void {
+    if (this.replays.length >= MAX_QUEUED_REPLAYS) return;
+    const { kind, at } = script.replay;
+    if (kind === "write" || kind === "touch") {
+      const key = `${kind}/${at.node}/${at.name}`;
+      if (this.queuedWrites.has(key)) return;
+      this.queuedWrites.add(key);
+    } else {
+      this.queuedWrites.clear();
+    }
+    this.replays.push(script);
+    this.planSend();
+  }
+
+  list(listing: Listing): void {
+    this.extras.list = [...(this.extras.list ?? []), listing].slice(-MAX_QUEUED_LISTS);
+    this.planSend();
+  }
+
+  shrink(): void {
+    if (performance.now() - this.shrunkAt < SHRINK_INTERVAL_MS) return;
+    this.shrunkAt = performance.now();
+    this.extras.shrink = true;
+    this.planSend();
+  }
+
+  /** Resolves when the guest has done this, in the next order. */
+  request(extras: Pick<Order, "mount" | "flush">): Promise<void> {
+    Object.assign(this.extras, extras);
+    const orders = this.done.orders + (this.underWay ? 2 : 1);
+    return this.waitUntil(() => this.done.orders >= orders);
+  }
+
+  /** Resolves when the guest has dropped all that has been invalidated so far. */
+  settle(): Promise<void> {
+    this.repeat();
+    const { done, underWay } = this;
+    const invalidations = done.invalidations + (underWay?.invalidate?.length ?? 0) + this.invalidations.size;
+    const pendingReplays = this.scripts.length + this.replays.length;
+    const replays = pendingReplays <= AWAITED_REPLAYS ? done.replays + pendingReplays : 0;
+    return this.waitUntil(() => done.invalidations >= invalidations && done.replays >= replays);
+  }
+
+  /** The guest has answered the order that was under way. */
+  confirm(): void {
+    if (!this.underWay) throw new ProtocolError("the VM answered an order that was never given");
+    this.done.invalidations += this.underWay.invalidate?.length ?? 0;
+    this.done.replays += this.scripts.length;
+    this.done.orders++;
+    this.underWay = undefined;
+    this.scripts = [];
+    const due = this.waiters.filter((waiter) => waiter.isDue());
+    this.waiters = this.waiters.filter((waiter) => !due.includes(waiter));
+    for (const waiter of due) waiter.resolve();
+    this.sendNext();
+  }
+
+  private waitUntil(isDue: () => boolean): Promise<void> {
+    if (isDue()) return Promise.resolve();
+    const waited = new Promise<void>((resolve) => this.waiters.push({ isDue, resolve }));
+    this.sendNext();
+    return waited;
+  }
+
+  private repeat(): void {
+    clearTimeout(this.repeatTimer);
+    this.repeatTimer = undefined;
+    for (const invalidation of this.repeats.values()) this.invalidate(invalidation);
+    this.repeats.clear();
+  }
+
+  private planSend(): void {
+    if (this.sendIsPlanned || this.underWay) return;
+    this.sendIsPlanned = true;
+    setImmediate(() => {
+      this.sendIsPlanned = false;
+      this.sendNext();
+    });
+  }
+
+  private sendNext(): void {
+    if (this.underWay) return;
+    const invalidate: Invalidation[] = [];
+    for (const [key, invalidation] of this.invalidations) {
+      this.invalidations.delete(key);
+      if (invalidate.push(invalidation) === INVALIDATIONS_PER_ORDER) break;
+    }
+    // A watcher that is told of a change must find it, so every invalidation goes first.
+    if (this.invalidations.size === 0) this.scripts = this.replays.splice(0, MAX_REPLAYS);
+    if (this.scripts.length > 0) this.queuedWrites.clear();
+    const order = this.extras;
+    if (invalidate.length > 0) order.invalidate = invalidate;
+    if (this.scripts.length > 0) order.replay = this.scripts.map((script) => script.replay);
+    if (Object.keys(order).length === 0) return;
+    this.extras = {};
+    this.underWay = order;
+    this.send(order);
+  }
+}

@@ -1,0 +1,30 @@
+import type { Config } from "../../config/schema.ts";
+import type { ExecRequest } from "../../link/exec.ts";
+import type { LayerCall } from "../../share/layers.ts";
+import { ServerProcess } from "../../share/server/server-process.ts";
+import { layerOptions } from "../layer-options.ts";
+import type { Part, PartContext } from "../part.ts";
+
+/** Starts the file server, and resolves once every share is mounted in the VM at its host path. */
+export async function startShare({ yard, shares, config, ports, fail }: PartContext) {
+  const server = new ServerProcess(ports.share, ports["share-notify"]);
+  try {
+    await server.call("start", layerOptions(yard, shares, config));
+    await server.call("mount");
+  } catch (error) {
+    await server.stop();
+    throw error;
+  }
+  server.ended.then((how) => fail(`its file server ended (${how})`));
+
+  return {
+    calls: { "share.layer": (call: LayerCall) => server.call("layer", call) },
+    beforeCommand: async ({ argv }: ExecRequest) => {
+      await server.call("beforeCommand", { command: argv.join(" ") });
+      return () => server.call("afterCommand");
+    },
+    status: () => server.call("status"),
+    reconfigure: (approved: Config) => server.call("reconfigure", approved),
+    stop: () => server.stop(),
+  } satisfies Part;
+}
