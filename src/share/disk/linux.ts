@@ -1,6 +1,6 @@
 import { closeSync, constants } from "node:fs";
-import { getSystemErrorName } from "node:util";
 import koffi from "koffi";
+import { errnoName } from "../errno.ts";
 import { type Attributes, type BytePath, fsError } from "../tree.ts";
 
 /** The Linux calls that the disk tree needs and Node lacks. */
@@ -50,7 +50,7 @@ const NANOSECONDS_OFFSET = 8;
 
 const cString = (bytes: BytePath) => Buffer.from(`${bytes}\0`, "latin1");
 const NO_NAME = cString("");
-const lastError = () => getSystemErrorName(-koffi.errno());
+const lastError = () => errnoName(koffi.errno());
 
 function check(result: number, path: BytePath): number {
   if (result < 0) throw fsError(lastError(), path);

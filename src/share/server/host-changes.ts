@@ -55,6 +55,12 @@ export class HostChanges {
         if (node instanceof Folder && node.watch !== undefined) reconciler.rescan(node, missedSince);
       }
     }
+    // Nothing reports that a share's own folder has been made again.
+    for (const share of view.nodes.shares) {
+      if (share.watch !== undefined) continue;
+      view.watch(share);
+      if (share.watch !== undefined) reconciler.lost.add(share);
+    }
     // Every old watch goes first, since two of these folders may have changed places.
     for (const folder of reconciler.lost) view.unwatch(folder);
     for (const folder of reconciler.lost) {

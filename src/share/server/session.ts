@@ -1,7 +1,7 @@
 import { constants } from "node:os";
-import { errorCode } from "../../host/errors.ts";
 import { InHeader, Opcode } from "../../link/fuse.ts";
 import { EnvelopeFlag, MAX_REPLAYS, REPLAY_GID } from "../../link/share.ts";
+import { errnoOf } from "../errno.ts";
 import { EMPTY, encodeEnvelope } from "../fuse/replies.ts";
 import { decodeForgets, decodeHeader, decodeRequest, isMutation, type Request } from "../fuse/requests.ts";
 import { fsError } from "../tree.ts";
@@ -14,7 +14,6 @@ import { replayLookup, replayMutation } from "./replay.ts";
 import { type Exchange, Teller } from "./teller.ts";
 import type { View } from "./view.ts";
 
-const ERRNO: Record<string, number | undefined> = { ...constants.errno };
 /** How full the table of nodes may get before the guest is asked to forget some. */
 const SHRINK_AT = 0.8;
 
@@ -86,12 +85,11 @@ export class Session {
   }
 
   private failed(exchange: Exchange, error: unknown): number {
-    const code = errorCode(error) ?? "";
-    const errno = Object.hasOwn(ERRNO, code) ? ERRNO[code] : undefined;
+    const errno = errnoOf(error);
     if (errno === undefined) this.view.options.report(error);
     exchange.hints = [];
     // A change may have been half made, or refused because the guest's picture was wrong.
-    if (exchange.own.length > 0 && code !== "ENOTEMPTY") this.orders.hintsAreStale = true;
+    if (exchange.own.length > 0 && errno !== constants.errno.ENOTEMPTY) this.orders.hintsAreStale = true;
     return errno ?? constants.errno.EIO;
   }
 }

@@ -29,6 +29,16 @@ const MAX_NUDGE_NS = 999n;
 
 const isWithinTick = (time: bigint) => Math.abs(Date.now() - Number(time / 1_000_000n)) < CLOCK_TICK_MS;
 
+const mayChangeUnseen = (node: Node, { nlink }: Attributes, lifetimes: Lifetimes) =>
+  node.isFile &&
+  lifetimes !== CACHED &&
+  node.parent !== undefined &&
+  (node.parent.watch === undefined || nlink > 1n);
+
+/** The kernel goes by size and modification time, and a program can rewrite a file and keep both. */
+const hidesChange = (node: Node, attributes: Attributes) =>
+  node.hasSameContents(attributes) && !node.isUnchanged(attributes);
+
 /** Decides what the guest is told of a file, and how long it may keep that: only what is watched is cached. */
 export class Teller {
   private nudge = 0n;
@@ -49,12 +59,11 @@ export class Teller {
     const { node, attributes } = this.view.enter(folder, name, seen);
     const id = this.view.nodes.hand(node);
     const lifetimes = this.lifetimes(node, attributes, folder, name);
-    const wasSuspect = node.suspect;
-    node.suspect = false;
+    const wasSuspect =
+      node.suspect || (mayChangeUnseen(node, attributes, lifetimes) && hidesChange(node, attributes));
     const shown = this.show(node, attributes, lifetimes);
-    if (!wasSuspect && !(node.suspect && !isWithinTick(attributes.ctimeNs))) {
-      return { node: id, attributes: shown, lifetimes };
-    }
+    node.suspect &&= isWithinTick(attributes.ctimeNs);
+    if (!wasSuspect) return { node: id, attributes: shown, lifetimes };
     // A time that differs makes the kernel drop the file's pages. It then asks for the true one.
     return { node: id, attributes: this.nudged(shown), lifetimes: UNCACHED };
   }
@@ -95,18 +104,15 @@ export class Teller {
   }
 
   private show(node: Node, attributes: Attributes, lifetimes: Lifetimes): Attributes {
-    const isUnwatched = node.parent?.watch === undefined || attributes.nlink > 1n;
-    if (node instanceof Folder) {
-      if (node.parent && !node.is(attributes)) this.changes.lose(node);
-    } else if (node.isFile && node.parent && isUnwatched && lifetimes !== CACHED) {
-      const changedUnseen = node.hasSameContents(attributes) && !node.isUnchanged(attributes);
-      node.suspect ||= changedUnseen || isWithinTick(attributes.ctimeNs);
+    if (node instanceof Folder && node.parent && !node.is(attributes)) this.changes.lose(node);
+    if (mayChangeUnseen(node, attributes, lifetimes)) {
+      node.suspect ||= hidesChange(node, attributes) || isWithinTick(attributes.ctimeNs);
     }
     this.view.nodes.record(node, attributes);
     const shown = this.withOwnNumber(attributes);
     // The kernel keeps a listing while the folder's time is the same, and two changes may share a tick.
-    const mayChangeUnseen = node instanceof Folder && lifetimes.attributes === 0;
-    return mayChangeUnseen && (!node.parent || isWithinTick(attributes.mtimeNs)) ? this.nudged(shown) : shown;
+    const goesByTime = node instanceof Folder && lifetimes.attributes === 0;
+    return goesByTime && (!node.parent || isWithinTick(attributes.mtimeNs)) ? this.nudged(shown) : shown;
   }
 
   private nudged(attributes: Attributes): Attributes {

@@ -1,0 +1,200 @@
+import { mkdirSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { Duplex } from "node:stream";
+import { frameHeader, HEADER_BYTES } from "../../link/frames.ts";
+import {
+  aligned,
+  EntryOut,
+  InHeader,
+  Opcode,
+  OutHeader,
+  ReadIn,
+  ROOT_NODE,
+  readU64,
+  writeU64,
+} from "../../link/fuse.ts";
+import { Envelope, HintHeader, type Order } from "../../link/share.ts";
+import { DiskTree } from "../disk/disk-tree.ts";
+import { Watcher } from "../disk/watcher.ts";
+import { errnoName } from "../errno.ts";
+import { FileServer } from "./file-server.ts";
+
+export interface Answer {
+  /** An errno name, or undefined. */
+  error: string | undefined;
+  body: Buffer;
+  flags: number;
+  hints: { kind: number; node: number; text: string }[];
+}
+
+export const named = (name: string) => Buffer.from(`${name}\0`, "latin1");
+
+/** A structure of this length, with these numbers at these offsets. */
+export function struct(length: number, fields: Record<number, number> = {}): Buffer {
+  const bytes = Buffer.alloc(length + 4);
+  for (const [at, value] of Object.entries(fields)) writeU64(bytes, value, Number(at));
+  return bytes.subarray(0, length);
+}
+
+function decodeEnvelope(envelope: Buffer): Answer {
+  const reply = envelope.subarray(Envelope.bytes);
+  const [length, errno] = [reply.readUInt32LE(OutHeader.length), reply.readInt32LE(OutHeader.error)];
+  const hints: Answer["hints"] = [];
+  for (let at = aligned(length); at < reply.length; ) {
+    const start = at + HintHeader.bytes;
+    const end = start + reply.readUInt32LE(at + HintHeader.length);
+    const node = readU64(reply, at + HintHeader.node);
+    hints.push({
+      kind: reply.readUInt32LE(at + HintHeader.kind),
+      node,
+      text: reply.toString("latin1", start, end),
+    });
+    at = aligned(end);
+  }
+  const error = errno === 0 ? undefined : errnoName(-errno);
+  return {
+    error,
+    body: reply.subarray(OutHeader.bytes, length),
+    flags: envelope.readUInt32LE(Envelope.flags),
+    hints,
+  };
+}
+
+/** For the host's tests: a real file server on a real folder, spoken to as the VM would, or would not. */
+export class TestGuest implements Disposable {
+  readonly base = realpathSync(mkdtempSync(`${tmpdir()}/pinfold-share-`));
+  readonly share = `${this.base}/share`;
+  readonly orders: Order[] = [];
+  /** Failures that were not an errno, and those that would have ended the file server. */
+  readonly faults: unknown[] = [];
+  readonly server: FileServer;
+  readonly requests: Duplex;
+  readonly root: number;
+  /** Called with each order before it is confirmed. */
+  onOrder: (order: Order) => void = () => {};
+  private reply: Buffer | undefined;
+
+  constructor(watches = 10_000) {
+    const stateFolder = `${this.base}/state`;
+    for (const folder of [this.share, stateFolder]) mkdirSync(folder);
+    this.requests = port((envelope) => {
+      this.reply = envelope;
+    });
+    const notifications = port((frame) => setImmediate(() => this.obey(frame, notifications)));
+    const fault = (error: unknown) => this.faults.push(error);
+    const shares = [this.share];
+    const parts = { tree: new DiskTree(shares), hooks: [], watcher: new Watcher(watches) };
+    const { requests } = this;
+    this.server = new FileServer({
+      ...parts,
+      shares,
+      stateFolder,
+      requests,
+      notifications,
+      report: fault,
+      fail: fault,
+    });
+    this.root = this.lookUp(ROOT_NODE, "0").node;
+  }
+
+  send(opcode: number, node: number, body: Buffer[] = [], gid = 0): Answer | undefined {
+    const message = Buffer.concat([
+      struct(InHeader.bytes, { [InHeader.node]: node, [InHeader.gid]: gid }),
+      ...body,
+    ]);
+    message.writeUInt32LE(message.length, InHeader.length);
+    message.writeUInt32LE(opcode, InHeader.opcode);
+    this.reply = undefined;
+    this.requests.emit("data", message);
+    return this.reply && decodeEnvelope(this.reply);
+  }
+
+  ask(...request: Parameters<TestGuest["send"]>): Answer {
+    const answer = this.send(...request);
+    if (!answer) throw new Error(`no reply: ${this.faults}`);
+    return answer;
+  }
+
+  lookUp(folder: number, name: string) {
+    return entryOf(this.ask(Opcode.lookup, folder, [named(name)]));
+  }
+
+  /** The node at a path from the share's root. */
+  walk(path: string): number {
+    return path.split("/").reduce((folder, name) => this.lookUp(folder, name).node, this.root);
+  }
+
+  create(folder: number, name: string, mode = 0o644) {
+    return entryOf(this.ask(Opcode.create, folder, [struct(16, { 4: mode }), named(name)]));
+  }
+
+  read(node: number, size = 4096): Answer {
+    return this.ask(Opcode.read, node, [struct(ReadIn.bytes, { [ReadIn.size]: size })]);
+  }
+
+  write(node: number, text: string, offset = 0, openFlags = 0): Answer {
+    const fields = { [ReadIn.offset]: offset, [ReadIn.size]: text.length, [ReadIn.openFlags]: openFlags };
+    return this.ask(Opcode.write, node, [struct(ReadIn.bytes, fields), Buffer.from(text)]);
+  }
+
+  /** One page of a listing. */
+  list(folder: number, offset: number): { name: string; node: number; offset: number }[] {
+    const fields = { [ReadIn.offset]: offset, [ReadIn.size]: 4096 };
+    const { body } = this.ask(Opcode.readdirplus, folder, [struct(ReadIn.bytes, fields)]);
+    const entries = [];
+    for (let at = 0; at < body.length; ) {
+      const dirent = at + EntryOut.bytes;
+      const end = dirent + 24 + body.readUInt32LE(dirent + 16);
+      entries.push({
+        name: body.toString("latin1", dirent + 24, end),
+        node: readU64(body, at),
+        offset: readU64(body, dirent + 8),
+      });
+      at = aligned(end);
+    }
+    return entries;
+  }
+
+  /** What the guest has been ordered since the last call, once the host's changes have reached it. */
+  async told() {
+    await this.server.settle();
+    const orders = this.orders.splice(0);
+    const replays = orders.flatMap((order) => order.replay ?? []);
+    return {
+      invalidations: orders.flatMap((order) => order.invalidate ?? []),
+      replays: replays.map((each) => `${each.kind} ${each.at.name}${"to" in each ? ` ${each.to.name}` : ""}`),
+    };
+  }
+
+  [Symbol.dispose](): void {
+    this.server.close();
+    rmSync(this.base, { recursive: true });
+  }
+
+  private obey(frame: Buffer, notifications: Duplex): void {
+    const order: Order = JSON.parse(frame.subarray(HEADER_BYTES).toString());
+    this.orders.push(order);
+    this.onOrder(order);
+    notifications.push(frameHeader(0, 0, 0));
+  }
+}
+
+function entryOf(answer: Answer) {
+  if (answer.error) return { ...answer, node: 0, seconds: 0 };
+  return {
+    ...answer,
+    node: readU64(answer.body, EntryOut.node),
+    seconds: readU64(answer.body, EntryOut.nameSeconds),
+  };
+}
+
+function port(onWrite: (bytes: Buffer) => void): Duplex {
+  return new Duplex({
+    writableHighWaterMark: Number.MAX_SAFE_INTEGER,
+    read: () => {},
+    write: (bytes, _encoding, done) => {
+      onWrite(bytes);
+      done();
+    },
+  });
+}
