@@ -4,11 +4,11 @@
 set -eu
 name=$1
 
-# Losing a race for a lock is git at work. Any other failure is the file system's.
+# Losing a race for a lock or for COMMIT_EDITMSG is git at work. Any other failure is the file system's.
 again() {
   until problem=$("$@" 2>&1); do
     case $problem in
-    *".lock': File exists"* | *"cannot lock ref"*" but expected "*) sleep 0.05 ;;
+    *".lock': File exists"* | *"cannot lock ref"*" but expected "* | *"empty commit message"*) sleep 0.05 ;;
     *)
       echo "$*: $problem" >&2
       exit 1

@@ -28,7 +28,10 @@ export function startServing(options: StartOptions, surroundings: Surroundings) 
 
   const calls = {
     mount: () => server.mount(),
-    beforeCommand: ({ command }: { command: string }) => server.beforeCommand(command),
+    beforeCommand: ({ command, outside }: { command: string } & Pick<LayerOptions, "outside">) => {
+      layers.calls["guard.outside"](outside);
+      return server.beforeCommand(command);
+    },
     afterCommand: () => server.afterCommand(),
     status: (): object => {
       const reports: { notices?: string[] }[] = server.between(() =>

@@ -1,9 +1,13 @@
 import type { Config } from "../../config/schema.ts";
 import type { ExecRequest } from "../../link/exec.ts";
+import { readOutsideSettings } from "../../share/guard/outside.ts";
 import type { LayerCall } from "../../share/layers.ts";
 import { ServerProcess } from "../../share/server/server-process.ts";
 import { layerOptions } from "../layer-options.ts";
 import type { Part, PartContext } from "../part.ts";
+
+/** Of a command line, as the journal keeps it. */
+const MAX_COMMAND_LENGTH = 1000;
 
 /** Starts the file server, and resolves once every share is mounted in the VM at its host path. */
 export async function startShare({ yard, shares, config, ports, fail }: PartContext) {
@@ -20,7 +24,8 @@ export async function startShare({ yard, shares, config, ports, fail }: PartCont
   return {
     calls: { "share.layer": (call: LayerCall) => server.call("layer", call) },
     beforeCommand: async ({ argv }: ExecRequest) => {
-      await server.call("beforeCommand", { command: argv.join(" ") });
+      const outside = readOutsideSettings(yard.repository);
+      await server.call("beforeCommand", { command: argv.join(" ").slice(0, MAX_COMMAND_LENGTH), outside });
       return () => server.call("afterCommand");
     },
     status: () => server.call("status"),
