@@ -10,5 +10,6 @@ export async function boxGitConfig(repository: string): Promise<string> {
   const identity = [...found.matchAll(/user\.(name|email)\n([^\0]*)\0/g)].map(
     ([, key, value = ""]) => `\t${key} = ${quoted(value)}\n`,
   );
-  return `[safe]\n\tdirectory = *\n[user]\n${identity.join("")}`;
+  // The index records each file's owner, which differs on the two sides: git would read every file again.
+  return `[safe]\n\tdirectory = *\n[core]\n\tcheckStat = minimal\n[user]\n${identity.join("")}`;
 }

@@ -31,7 +31,7 @@ export interface Part {
   /** Runs before each command, and may add to its environment. It is on the path of every `run`. */
   beforeCommand?(request: ExecRequest): Promise<AfterCommand | undefined>;
   /** Fields for `status --json`. Its `notices` are printed too. */
-  status?(): Promise<{ notices?: string[]; [field: string]: unknown }>;
+  status?(): Promise<object & { notices?: string[] }>;
   /** The admin accepted a new config. */
   reconfigure?(config: Config): Promise<void>;
   /** Runs once the VM has stopped. */

@@ -1,5 +1,6 @@
 import type { Part, PartContext } from "../part.ts";
 import { startEngine } from "./engine.ts";
+import { startShare } from "./share.ts";
 
 /** Starts the parts, side by side where they can be. Each is handed to `keep` as soon as it runs. */
 export async function startParts(context: PartContext, keep: (part: Part) => void) {
@@ -7,8 +8,9 @@ export async function startParts(context: PartContext, keep: (part: Part) => voi
     keep(await starting);
     return starting;
   };
+  const share = await start(startShare(context));
   const engine = await start(startEngine(context));
-  return [engine] as const;
+  return [share, engine] as const;
 }
 
 type AsParameter<Each> = Each extends { calls: infer Calls } ? (calls: Calls) => void : never;
