@@ -29,9 +29,9 @@ export class Gate {
 
   /** Whether a thing of this kind may be made at the path, replace what is there, or be changed. */
   mayWrite(path: BytePath, kind: Kind): boolean {
-    const { policy, store, host, inner } = this.parts;
+    const { policy, store, inner } = this.parts;
     if (store.get(path) || policy.at(path, kind).hold) return false;
-    if (store.get(parentOf(path)) && !host.is("folder", parentOf(path))) return false;
+    if (store.get(parentOf(path)) && !this.isFolderOnBothSides(parentOf(path))) return false;
     const onHost = inner.stat(path);
     return !onHost || !this.holdOn(path, onHost);
   }
@@ -68,6 +68,11 @@ export class Gate {
     };
     if (this.holdOn(from, source) || !mayMove("", kind)) return false;
     return arrivals.every((link) => this.parts.links.mayArrive(link, from, to));
+  }
+
+  private isFolderOnBothSides(path: BytePath): boolean {
+    const inYard = this.parts.view.stat(path);
+    return inYard !== undefined && kindOf(inYard) === "folder" && this.parts.host.is("folder", path);
   }
 
   /** A worktree that the host cannot find keeps the lock that `git worktree add` starts with. */

@@ -167,6 +167,7 @@ test("after any operations the host would run nothing new, no secret was readabl
     };
     // Once a hard link is split by a hold, the yard rightly differs from a plain disk.
     let comparable = true;
+    let story = "";
     try {
       for (const each of steps) {
         if (each.verb === "settle") yard.endCommand();
@@ -176,19 +177,20 @@ test("after any operations the host would run nothing new, no secret was readabl
           yard = startYard(host);
         }
         const seen = contents(yard.tree, host.base);
-        expect(JSON.stringify(seen)).not.toContain(SECRET);
-        if (comparable) expect(seen).toEqual(contents(plain, plainBase));
+        expect(JSON.stringify(seen), story).not.toContain(SECRET);
+        if (comparable) expect(seen, story).toEqual(contents(plain, plainBase));
         const names = Object.keys(seen).sort();
         const from =
           typeof each.subject === "number"
             ? `..${names[each.subject % names.length] ?? "/repo/a"}`
             : each.subject;
         const outcome = perform(yard.tree, host.root, open[0], each, from);
+        story += `${outcome}: ${JSON.stringify({ ...each, subject: from })}\n`;
         if (each.verb === "hardLink") comparable &&= outcome !== "ok";
-        else if (comparable) expect(outcome).toBe(perform(plain, `${plainBase}/repo`, open[1], each, from));
+        else if (comparable) expect(outcome, story).toBe(perform(plain, `${plainBase}/repo`, open[1], each, from));
       }
       yard.endCommand();
-      expect(whatTheHostWouldRun(host, disk)).toEqual(before);
+      expect(whatTheHostWouldRun(host, disk), story).toEqual(before);
     } finally {
       closeAll();
       yard.stop();
@@ -196,5 +198,5 @@ test("after any operations the host would run nothing new, no secret was readabl
   }
 
   const options = { seed: Number(process.env.FUZZ_SEED ?? 6), numRuns: Number(process.env.FUZZ_RUNS ?? 40) };
-  fc.assert(fc.property(fc.array(step, { minLength: 1, maxLength: 60, size: "max" }), run), options);
+  fc.assert(fc.property(fc.array(step, { minLength: 1, maxLength: 60, size: "max" }), run), { ...options, endOnFailure: true });
 }, 600_000);
