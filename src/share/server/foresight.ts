@@ -91,7 +91,7 @@ export class Foresight {
 
   private sendContents(exchange: Exchange, node: Node): void {
     try {
-      const file = this.view.openToRead(node);
+      const file = this.view.openToRead(node, this.view.pathOf(node));
       try {
         const payload = Buffer.allocUnsafe(node.size);
         const length = file.read(payload, 0);

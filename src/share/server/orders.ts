@@ -11,6 +11,8 @@ const MAX_QUEUED_REPLAYS = 16_384;
 const AWAITED_REPLAYS = 64;
 const MAX_QUEUED_LISTS = 8;
 const REPEAT_AFTER_MS = 100;
+/** Longer than a request takes to cross and be made again, also under emulation. */
+const QUIET_MS = 20;
 const SHRINK_INTERVAL_MS = 5000;
 
 type Listing = NonNullable<Order["list"]>[number];
@@ -31,10 +33,16 @@ export class Orders {
   private readonly done = { invalidations: 0, replays: 0, orders: 0 };
   private waiters: { isDue(): boolean; resolve(): void }[] = [];
   private repeatTimer: NodeJS.Timeout | undefined;
+  private quietTimer: NodeJS.Timeout | undefined;
+  private invalidatedAt = Number.NEGATIVE_INFINITY;
   private sendIsPlanned = false;
   private shrunkAt = Number.NEGATIVE_INFINITY;
 
   constructor(private readonly send: (order: Order) => void) {}
+
+  get isHeldBack(): boolean {
+    return this.quietTimer !== undefined;
+  }
 
   get isBacklogged(): boolean {
     return this.invalidations.size > MAX_INVALIDATIONS;
@@ -80,6 +88,15 @@ export class Orders {
     this.planSend();
   }
 
+  /** Sends nothing for a moment. Returns whether the guest has just been invalidating. */
+  holdBack(): boolean {
+    this.quietTimer ??= setTimeout(() => {
+      this.quietTimer = undefined;
+      this.sendNext();
+    }, QUIET_MS);
+    return this.underWay?.invalidate !== undefined || performance.now() - this.invalidatedAt < QUIET_MS;
+  }
+
   /** Resolves when the guest has done this, in the next order. */
   request(extras: Pick<Order, "mount" | "flush">): Promise<void> {
     Object.assign(this.extras, extras);
@@ -103,6 +120,7 @@ export class Orders {
     this.done.invalidations += this.underWay.invalidate?.length ?? 0;
     this.done.replays += this.scripts.length;
     this.done.orders++;
+    if (this.underWay.invalidate) this.invalidatedAt = performance.now();
     this.underWay = undefined;
     this.scripts = [];
     const due = this.waiters.filter((waiter) => waiter.isDue());
@@ -135,7 +153,7 @@ export class Orders {
   }
 
   private sendNext(): void {
-    if (this.underWay) return;
+    if (this.underWay || this.quietTimer) return;
     const invalidate: Invalidation[] = [];
     for (const [key, invalidation] of this.invalidations) {
       this.invalidations.delete(key);

@@ -7,6 +7,7 @@ import { type Attributes, type BytePath, fsError } from "../tree.ts";
 import type { Foresight } from "./foresight.ts";
 import { Listings } from "./listings.ts";
 import { Folder, type Node } from "./nodes.ts";
+import type { Orders } from "./orders.ts";
 import type { Exchange, Teller } from "./teller.ts";
 import type { View } from "./view.ts";
 
@@ -21,6 +22,7 @@ export class Queries {
     private readonly view: View,
     private readonly teller: Teller,
     private readonly foresight: Foresight,
+    private readonly orders: Orders,
   ) {
     this.listings = new Listings(view, teller);
   }
@@ -105,10 +107,24 @@ export class Queries {
     const file = this.view.reader(node);
     const length = file.read(this.scratch.subarray(0, size), offset);
     const attributes = this.view.attributesThrough(node, file);
-    if (!node.hasSameContents(attributes)) exchange.flags |= EnvelopeFlag.staleAttributes;
+    if (!this.orders.isHeldBack) {
+      if (attributes.size > node.size) exchange.flags |= EnvelopeFlag.staleAttributes;
+      else if (attributes.size < node.size && length < size) this.readShrunk(node, attributes);
+    }
     this.teller.hintAttributes(exchange, node, attributes);
     if (offset === 0) this.foresight.afterRead(exchange, node);
     return this.scratch.subarray(0, length);
+  }
+
+  /**
+   * The kernel learns from a short read that a file has shrunk, unless an invalidation comes while it
+   * waits: then it shows zeros up to the old end. A read ahead that fails is made again, and that one is
+   * left in peace.
+   */
+  private readShrunk(node: Node, attributes: Attributes): void {
+    this.view.nodes.record(node, attributes);
+    const wasDisturbed = this.orders.holdBack();
+    if (wasDisturbed) throw fsError("EIO");
   }
 
   private sync(node: Node): void {

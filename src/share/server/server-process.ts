@@ -8,8 +8,8 @@ import { Descriptor } from "./descriptors.ts";
 
 type Calls = FileServerCalls & { start(options: StartOptions): void };
 
-/** Little is kept for long, and by default V8 would hold 48 MB for the young objects of a busy process. */
-const NODE_FLAGS = ["--max-semi-space-size=4"];
+/** By default V8 holds 48 MB for young objects, and lets garbage grow to several times the table of nodes. */
+const NODE_FLAGS = ["--max-semi-space-size=4", "--heap-growing-percent=25"];
 
 /** The supervisor's handle on the file server. That process exits when this one does. */
 export class ServerProcess {

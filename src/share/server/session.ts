@@ -31,7 +31,7 @@ export class Session {
   ) {
     const teller = new Teller(view, changes);
     const foresight = new Foresight(view, teller, orders);
-    this.queries = new Queries(view, teller, foresight);
+    this.queries = new Queries(view, teller, foresight, orders);
     this.mutations = new Mutations(view, teller, foresight, orders);
   }
 

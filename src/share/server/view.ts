@@ -121,14 +121,14 @@ export class View {
 
   reader(node: Node): OpenFile {
     const file = this.files.use(node)?.file;
-    if (!file) return this.files.keep(node, this.openToRead(node), false);
+    if (!file) return this.files.keep(node, this.openToRead(node, this.locate(node).path), false);
     // Since it was opened, the host may have made it a file that the yard must not see.
     if (!this.files.isUnlinked(node) && file.attributes().nlink > 0n) this.locate(node);
     return file;
   }
 
-  openToRead(node: Node): OpenFile {
-    const file = this.tree.open(this.locate(node).path, "read");
+  openToRead(node: Node, path: BytePath): OpenFile {
+    const file = this.tree.open(path, "read");
     if (node.is(file.attributes())) return file;
     file.close();
     throw fsError("ESTALE");
