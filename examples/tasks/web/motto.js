@@ -1,0 +1,1 @@
+export const motto = "One thing at a time";
