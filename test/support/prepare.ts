@@ -1,7 +1,19 @@
 // Fills the cache with what the tests need from package registries. scripts/test runs it first.
 import { ensureImage } from "../../src/image/image.ts";
+import { prepareExample } from "./example.ts";
 import { cache } from "./host.ts";
+import { BROWSER_IMAGES } from "./image-recipes.ts";
+import { prepareImages } from "./images.ts";
+import { prepareTestcontainers } from "./testcontainers.ts";
 
 const progress = { stage: console.error, notice: console.error };
 
 await ensureImage(cache, progress);
+await prepareImages();
+await prepareExample();
+
+// It is given vitest's arguments.
+if (process.argv.slice(2).some((argument) => argument.includes("slow"))) {
+  await prepareImages(BROWSER_IMAGES);
+  await prepareTestcontainers();
+}
