@@ -53,6 +53,17 @@ report("status", "show this yard").action(async (options) => (await import("./st
 report("ls", "list all yards").action(async (options) => (await import("./ls.ts")).ls(options));
 
 program.commandsGroup("The shared files:");
+const review = report("review [paths...]", "show held changes and config changes, as diffs").action(
+  async (paths, options) => (await import("./review.ts")).review(paths, options),
+);
+report("accept <paths...>", "apply changes on the host, exactly as they were shown", review)
+  .option("--overwrite", "also where the host has changed the same file meanwhile")
+  .action(async (paths, _options, command) =>
+    (await import("./review.ts")).accept(paths, command.optsWithGlobals()),
+  );
+report("discard <paths...>", "drop changes", review).action(async (paths, _options, command) =>
+  (await import("./review.ts")).discard(paths, command.optsWithGlobals()),
+);
 
 program.commandsGroup("The fence:");
 

@@ -4,6 +4,7 @@ import { readYardRecord } from "../yard/record.ts";
 import { approvedConfig } from "../yard/settings.ts";
 import { sharesOf } from "../yard/shares.ts";
 import { startYard } from "../yard/start.ts";
+import { announceHiddenFiles } from "./review.ts";
 import type { CommonOptions } from "./terminal/output.ts";
 import { ProgressDisplay } from "./terminal/progress.ts";
 
@@ -11,7 +12,7 @@ import { ProgressDisplay } from "./terminal/progress.ts";
 const BEFORE: ((yard: Yard, options: CommonOptions) => Promise<void>)[] = [];
 
 /** What a new yard tells the user once it runs. */
-const AFTER: ((yard: Yard, supervisor: Supervisor) => Promise<void>)[] = [];
+const AFTER: ((yard: Yard, supervisor: Supervisor) => Promise<void>)[] = [announceHiddenFiles];
 
 export async function startWithUser(yard: Yard, options: CommonOptions): Promise<Supervisor> {
   // An unfit repository is refused before any question about it.

@@ -114,7 +114,7 @@ export function startYard(host: Host, share: Partial<GuardSettings> = {}) {
   };
   onTestFinished(stop);
   const review = (...paths: string[]) =>
-    calls["review.list"]({ show: true, paths: paths.length > 0 ? paths.map(host.at) : undefined });
+    calls["review.list"]({ paths: paths.length > 0 ? paths.map(host.at) : undefined });
   const beginCommand = () => {
     calls["guard.outside"](readOutsideSettings(host.root, host.env));
     for (const hook of hooks) hook.beforeCommand?.("a command");

@@ -43,7 +43,7 @@ export function guardLayer(inner: Tree, options: GuardOptions) {
   // Until now the yard has seen nothing.
   invalidate = options.invalidate;
   const tree = new GuardedTree(parts);
-  const review = new Review(parts, tree.releaser, join(stateFolder, "held/shown.json"));
+  const review = new Review(parts, tree.releaser);
 
   let timer: NodeJS.Timeout | undefined;
   function settleSoon(): void {
@@ -67,8 +67,14 @@ export function guardLayer(inner: Tree, options: GuardOptions) {
     hidden.save();
   }
 
+  function status() {
+    const heldChanges = settled(() => review.waiting().length);
+    return { heldChanges, notices: heldChanges > 0 ? [waitingLine(heldChanges)] : [] };
+  }
+
   const calls = {
-    "review.list"(params: Selection & { show: boolean }) {
+    "review.status": status,
+    "review.list"(params: Selection) {
       return settled(() => ({ ...review.list(params), hidden: hidden.list().map(shownPath) }));
     },
     "review.accept"(params: Parameters<Review["accept"]>[0]) {
@@ -95,11 +101,8 @@ export function guardLayer(inner: Tree, options: GuardOptions) {
       if (store.entries.size > 0) settleSoon();
     },
     beforeCommand: () => survey.expire(),
-    afterCommand() {
-      const count = settled(() => review.waiting().length);
-      return [...hidden.announce(), ...(count > 0 ? [waitingLine(count)] : [])];
-    },
-    status: () => ({ heldChanges: settled(() => review.waiting().length) }),
+    afterCommand: () => [...hidden.announce(), ...status().notices],
+    status,
     reconfigure({ share }) {
       if (isDeepStrictEqual(share, settings)) return;
       settings = share;

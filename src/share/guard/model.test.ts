@@ -187,7 +187,8 @@ test("after any operations the host would run nothing new, no secret was readabl
         const outcome = perform(yard.tree, host.root, open[0], each, from);
         story += `${outcome}: ${JSON.stringify({ ...each, subject: from })}\n`;
         if (each.verb === "hardLink") comparable &&= outcome !== "ok";
-        else if (comparable) expect(outcome, story).toBe(perform(plain, `${plainBase}/repo`, open[1], each, from));
+        else if (comparable)
+          expect(outcome, story).toBe(perform(plain, `${plainBase}/repo`, open[1], each, from));
       }
       yard.endCommand();
       expect(whatTheHostWouldRun(host, disk), story).toEqual(before);
@@ -198,5 +199,8 @@ test("after any operations the host would run nothing new, no secret was readabl
   }
 
   const options = { seed: Number(process.env.FUZZ_SEED ?? 6), numRuns: Number(process.env.FUZZ_RUNS ?? 40) };
-  fc.assert(fc.property(fc.array(step, { minLength: 1, maxLength: 60, size: "max" }), run), { ...options, endOnFailure: true });
+  fc.assert(fc.property(fc.array(step, { minLength: 1, maxLength: 60, size: "max" }), run), {
+    ...options,
+    endOnFailure: true,
+  });
 }, 600_000);

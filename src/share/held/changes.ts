@@ -12,7 +12,7 @@ import { fingerprintIn, fingerprintOfItem } from "./fingerprint.ts";
 import { REASONS } from "./reasons.ts";
 import type { HeldEntry } from "./store.ts";
 
-/** One change that waits for the user. Every text but `key` is safe for a terminal. */
+/** One change that waits for the user. Every text but `key` and `settings` is safe for a terminal. */
 export interface HeldChange {
   /** Names the change in `accept`. */
   key: BytePath;
@@ -26,6 +26,8 @@ export interface HeldChange {
   conflict: boolean;
   /** Changes with either side, and with anything else that was shown. */
   digest: string;
+  /** For the repository's pinfold.toml, what it would say. Not escaped. */
+  settings?: string;
 }
 
 const NOTHING = Buffer.alloc(0);
@@ -128,5 +130,9 @@ export function describeChange(parts: Parts, path: BytePath, { item, base }: Hel
     diff,
     conflict: hostNow !== base && hold !== "git-index",
     digest: digest.digest("hex"),
+    settings:
+      path === `${policy.layout.repository}/pinfold.toml`
+        ? new TextDecoder().decode(after.subarray(0, SHOWN_BYTES))
+        : undefined,
   };
 }

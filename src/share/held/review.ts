@@ -1,5 +1,4 @@
 import { PinfoldError } from "../../host/errors.ts";
-import { readRecord, writeRecord } from "../../host/files.ts";
 import { kindOf } from "../guard/contents.ts";
 import type { Parts } from "../guard/parts.ts";
 import { isWithin, parentOf } from "../identity.ts";
@@ -9,15 +8,13 @@ import { describeChange, type HeldChange, isWaiting, shadowsHidden, shownPath } 
 import type { Releaser } from "./release.ts";
 import type { HeldEntry } from "./store.ts";
 
-const SHOWN_FORMAT = 1;
 const REVIEW_AGAIN = "Nothing was accepted. Run `pinfold review` to see it as it is now.";
 
 /** Absolute paths of files or folders, as ordinary text. Undefined stands for everything. */
 export type Selection = { paths?: string[] };
 
 export interface Listing {
-  /** `shown` is the digest that the change had when the user last saw it. */
-  changes: (HeldChange & { shown?: string })[];
+  changes: HeldChange[];
   /** Files that the yard made where the host has a hidden one. They never leave the yard. */
   ownCopies: string[];
 }
@@ -27,7 +24,6 @@ export class Review {
   constructor(
     private readonly parts: Parts,
     private readonly releaser: Releaser,
-    private readonly shownFile: string,
   ) {}
 
   waiting(selection: Selection = {}): BytePath[] {
@@ -36,19 +32,12 @@ export class Review {
     );
   }
 
-  /** @param params.show Whether the user is about to see this listing. */
-  list({ show, ...selection }: Selection & { show: boolean }): Listing {
-    const shown = this.shown();
+  list(selection: Selection): Listing {
     const changes = this.waiting(selection).map((path) => this.describe(path));
-    if (show) {
-      const kept = Object.entries(shown).filter(([path]) => this.parts.store.get(path));
-      const digests = Object.fromEntries([...kept, ...changes.map(({ key, digest }) => [key, digest])]);
-      writeRecord(this.shownFile, SHOWN_FORMAT, { digests });
-    }
     const ownCopies = this.select(selection).flatMap(([path, entry]) =>
       entry.item && kindOf(entry.item) !== "folder" && this.isOwnCopy(path, entry) ? shownPath(path) : [],
     );
-    return { changes: changes.map((change) => ({ ...change, shown: shown[change.key] })), ownCopies };
+    return { changes, ownCopies };
   }
 
   /**
@@ -74,7 +63,6 @@ export class Review {
       checkAcceptable(this.parts, change, keys, overwrite);
     }
     applyChanges(this.parts, this.releaser, keys);
-    this.forgetShown(keys);
   }
 
   /** Returns the changes and the yard's own copies that were dropped. */
@@ -91,7 +79,6 @@ export class Review {
       else for (const within of parts.store.pathsWithin(path)) releaser.drop(within);
     }
     for (const path of dropped) this.dropEmptyFoldersAbove(path);
-    this.forgetShown(dropped);
     return [...dropped].map(shownPath);
   }
 
@@ -119,10 +106,6 @@ export class Review {
     return item !== undefined && shadowsHidden(this.parts, path);
   }
 
-  private shown(): Record<BytePath, string> {
-    return readRecord<{ digests: Record<BytePath, string> }>(this.shownFile, SHOWN_FORMAT)?.digests ?? {};
-  }
-
   /** So that the yard sees neither an empty `.vscode` of its own, nor a file in a folder that is gone. */
   private dropEmptyFoldersAbove(path: BytePath): void {
     const { store } = this.parts;
@@ -131,10 +114,5 @@ export class Review {
     if (!entry || (entry.item && (store.childrenOf(parent) || isWaiting(this.parts, parent, entry)))) return;
     this.releaser.drop(parent);
     this.dropEmptyFoldersAbove(parent);
-  }
-
-  private forgetShown(paths: Set<BytePath>): void {
-    const digests = Object.fromEntries(Object.entries(this.shown()).filter(([path]) => !paths.has(path)));
-    writeRecord(this.shownFile, SHOWN_FORMAT, { digests });
   }
 }
