@@ -54,6 +54,15 @@ function checkShare(share: string): void {
   }
 }
 
+function checkWorktreesRoot(worktrees: string): void {
+  const found = lstatSync(worktrees, { throwIfNoEntry: false });
+  if (!found || (found.isDirectory() && !existsSync(join(worktrees, ".git")))) return;
+  throw new PinfoldError(
+    `${worktrees} is where this repository's worktrees go, but it is a link, a file or another repository.`,
+    "Rename it, or this repository.",
+  );
+}
+
 function extraShare(yard: Yard, written: string): string {
   const path = resolve(yard.repository, written.replace(/^~(?=\/|$)/, homedir()));
   if (!statSync(path, { throwIfNoEntry: false })?.isDirectory()) {
@@ -81,6 +90,7 @@ export function sharesOf(yard: Yard, config: Pick<Config, "shares">): string[] {
     ...config.shares.map((written) => extraShare(yard, written)),
   ];
   for (const [index, share] of shares.entries()) {
+    if (share === yard.worktrees) checkWorktreesRoot(share);
     checkShare(share);
     const other = shares
       .slice(0, index)
@@ -105,10 +115,5 @@ export function makeWorktreesRoot({ worktrees }: Yard): void {
       );
     }
   }
-  if (!lstatSync(worktrees).isDirectory() || existsSync(join(worktrees, ".git"))) {
-    throw new PinfoldError(
-      `${worktrees} is where this repository's worktrees go, but it is a link, a file or another repository.`,
-      "Rename it, or this repository.",
-    );
-  }
+  checkWorktreesRoot(worktrees);
 }

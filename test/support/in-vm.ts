@@ -5,7 +5,7 @@ import type { TestRepository } from "./host.ts";
 /** The paths of a test's yard. They depend on the environment, which is the test host's for the moment. */
 export function yardPaths({ host, path }: TestRepository) {
   const own = process.env.PINFOLD_HOME;
-  process.env.PINFOLD_HOME = host.state;
+  process.env.PINFOLD_HOME = host.env.PINFOLD_HOME;
   const yard = yardOf(path);
   if (own === undefined) delete process.env.PINFOLD_HOME;
   else process.env.PINFOLD_HOME = own;

@@ -1,0 +1,63 @@
+import fc from "fast-check";
+import { stringify } from "smol-toml";
+import { expect, test } from "vitest";
+import { PinfoldError } from "../host/errors.ts";
+import { parseToml } from "./parse.ts";
+import { configSchema, exampleConfig } from "./schema.ts";
+import { GIBIBYTE, parseSize } from "./values.ts";
+
+const parse = (text: string) => parseToml(configSchema, text, "pinfold.toml");
+const seeded = { seed: 20270102, numRuns: 300 };
+
+function failure(text: string) {
+  try {
+    parse(text);
+  } catch (error) {
+    return `${error.message} ${error.fix}`;
+  }
+  throw new Error("it was accepted");
+}
+
+test("the example config means the defaults, and is valid with every line switched on", () => {
+  expect(parse(exampleConfig)).toEqual(parse(""));
+  expect(parse(exampleConfig.replace(/^# (?=\w+ = )/gm, ""))).not.toEqual(parse(""));
+});
+
+test.each(["2G", "2g", "2 GB", "2GiB", "2048M", "2.0G"])("%s is two gigabytes", (text) => {
+  expect(parseSize(text)).toBe(2 * GIBIBYTE);
+});
+
+test.each([
+  ["# cpus\ncpus = 2", ':2: unknown key "cpus". The nearest valid key is "vm.cpus"'],
+  ["[VM]\ncpus = 2", ':1: unknown key "VM". The nearest valid key is "vm"'],
+  ["[vm]\r\n# Disk\r\nDisk = '2G'\r\n", ':3: unknown key "vm.Disk". The nearest valid key is "vm.disk"'],
+  ["# memory = 2\nvm.memory = 2", ':2: "vm.memory" must be a size from "768M" to "1T"'],
+  ['shares = "x"', ':1: "shares" must be of type array, not string'],
+  ["[vm]\ncpus = 1\ncpus = 2", ":3: this is not valid TOML"],
+])("%j is refused with its line", (text, expected) => {
+  expect(failure(text)).toContain(expected);
+});
+
+test("a misspelt key is reported on its own line, whatever stands around it", () => {
+  const filler = fc.array(fc.constantFrom("", "# memroy = 1", "  ", "# [vm]"), { maxLength: 8 });
+  const property = fc.property(filler, filler, fc.constantFrom("\n", "\r\n"), (before, between, end) => {
+    const lines = [...before, "[vm]", ...between, "memroy = 1", ...before];
+    expect(failure(lines.join(end))).toContain(`:${before.length + between.length + 2}: unknown key`);
+  });
+  fc.assert(property, seeded);
+});
+
+test("any text gives a config or a message for the user", () => {
+  const key = fc.constantFrom("vm", "cpus", "memory", "shares", "x", "", "constructor");
+  const value = fc.oneof(fc.integer(), fc.string(), fc.boolean(), fc.array(fc.string()));
+  const table = fc.dictionary(key, fc.oneof(value, fc.dictionary(key, value)));
+  const property = fc.property(fc.oneof(fc.string(), table.map(stringify)), (text) => {
+    try {
+      expect(parse(text).vm.memory).toBeGreaterThan(0);
+    } catch (error) {
+      expect(error).toBeInstanceOf(PinfoldError);
+      expect(error.message).toMatch(/^pinfold.toml:\d+: /);
+    }
+  });
+  fc.assert(property, seeded);
+});

@@ -1,0 +1,44 @@
+import { existsSync, mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { afterAll, expect, test, vi } from "vitest";
+import { buildOnce, cacheKey } from "./cache.ts";
+
+const root = mkdtempSync(join(tmpdir(), "pinfold-cache-"));
+afterAll(() => rmSync(root, { recursive: true }));
+
+const writeResult = async (draft: string) => writeFileSync(join(draft, "result"), "whole");
+
+test("two builds at once share one", async () => {
+  const folder = join(root, "shared");
+  const onWait = vi.fn();
+  const build = vi.fn(async (draft: string) => {
+    await vi.waitFor(() => expect(onWait).toHaveBeenCalled());
+    expect(existsSync(folder)).toBe(false);
+    await writeResult(draft);
+  });
+  await Promise.all([buildOnce(folder, build, onWait), buildOnce(folder, build, onWait)]);
+  expect(build).toHaveBeenCalledOnce();
+  expect(readdirSync(folder)).toEqual(["result"]);
+});
+
+test("a build that fails leaves nothing", async () => {
+  const build = (draft: string) => writeResult(draft).then(() => Promise.reject(new Error("no mirror")));
+  await expect(buildOnce(join(root, "failed/entry"), build, () => {})).rejects.toThrow("no mirror");
+  expect(readdirSync(join(root, "failed"))).toEqual(["entry.lock"]);
+});
+
+test("what a killed build left is deleted, not used", async () => {
+  mkdirSync(join(root, "killed/entry.draft-old"), { recursive: true });
+  writeFileSync(join(root, "killed/entry.draft-old/half"), "");
+  await buildOnce(join(root, "killed/entry"), writeResult, () => {});
+  expect(readdirSync(join(root, "killed"), { recursive: true }).sort()).toEqual([
+    "entry",
+    "entry.lock",
+    "entry/result",
+  ]);
+});
+
+test("a key tells where one input ends and the next begins", () => {
+  expect(cacheKey(["ab", "c"])).not.toBe(cacheKey(["a", "bc"]));
+});
