@@ -13,6 +13,7 @@ const COLOURS = { "+": "green", "-": "red", "@": "cyan" } as const;
 
 const absolute = (paths: string[]) => paths.map((path) => resolve(workingFolder(), path));
 const short = (path: string) => relative(escapeLine(workingFolder()), path);
+const tooMany = (count: number) => `${count} more changes wait. Name their paths, or deal with these first.`;
 const publicFields = ({ key: _key, settings: _settings, ...fields }: HeldChange) => fields;
 
 function printChange(
@@ -56,10 +57,13 @@ function printDone(
 export async function review(paths: string[], options: CommonOptions): Promise<void> {
   const yard = locateYard();
   const isWhole = paths.length === 0;
-  const { changes, hidden, ownCopies } = await listChanges(yard, isWhole ? undefined : absolute(paths));
+  const { changes, unlisted, hidden, ownCopies } = await listChanges(
+    yard,
+    isWhole ? undefined : absolute(paths),
+  );
   rememberShown(yard, changes, isWhole);
   if (options.json) {
-    printJson({ changes: changes.map(publicFields), hidden, ownCopies });
+    printJson({ changes: changes.map(publicFields), unlisted, hidden, ownCopies });
     return;
   }
   for (const change of changes) printChange(change, process.stdout);
@@ -68,6 +72,7 @@ export async function review(paths: string[], options: CommonOptions): Promise<v
     notice(
       "Run `pinfold review accept PATH` or `pinfold review discard PATH`. A folder stands for all in it.",
     );
+  if (unlisted > 0) notice(tooMany(unlisted));
   if (isWhole && hidden.length > 0) notice(`Hidden from the yard: ${hidden.map(short).join(", ")}`);
   if (ownCopies.length > 0)
     notice(`The yard has files of its own in place of: ${ownCopies.map(short).join(", ")}`);
@@ -78,7 +83,7 @@ export async function accept(
   options: CommonOptions & { overwrite?: boolean },
 ): Promise<void> {
   const yard = locateYard();
-  const { changes, ownCopies } = await listChanges(yard, absolute(paths));
+  const { changes, unlisted, ownCopies } = await listChanges(yard, absolute(paths));
   if (changes.length === 0 && ownCopies.length > 0) {
     throw new PinfoldError(
       `The host's ${ownCopies.map(short).join(", ")} is hidden, and the yard's file never replaces it.`,
@@ -101,6 +106,7 @@ export async function accept(
     throw new PinfoldError("Nothing was accepted.", "Run `pinfold review` first, or pass --yes.");
   }
   const notices = await acceptChanges(yard, changes, options.overwrite ?? false);
+  if (unlisted > 0) notices.push(tooMany(unlisted));
   printDone("accepted", [...new Set(changes.map(({ path }) => path))], notices, options);
 }
 

@@ -115,6 +115,7 @@ describe("no other route reaches the host:", () => {
     expect(host.has(".git/hooks/pre-commit")).toBe(false);
 
     const example = yard.tree.open(yard.at(".envrc.example"), "write");
+    example.write(Buffer.from("harmless"), 0);
     fs.renameSync(host.at(".envrc.example"), host.at(".envrc"));
     expect(() => example.write(Buffer.from("planted"), 0)).toThrow("ESTALE");
   });

@@ -24,7 +24,8 @@ interface Memory {
 /** Which files are hidden, and what is remembered about that between starts. */
 export class HiddenFiles {
   private saved: Memory | undefined;
-  private announced: Set<BytePath>;
+  private readonly announced: Set<BytePath>;
+  private readonly examined = new Set<BytePath>();
 
   /** Surveys the shares. */
   constructor(
@@ -43,16 +44,17 @@ export class HiddenFiles {
     this.save();
   }
 
-  list(): BytePath[] {
-    const { survey, host, hostView } = this.parts;
-    return [...survey.credentials].filter((path) => host.stat(path) && !hostView.look(path)).sort();
+  list(candidates: Iterable<BytePath> = this.parts.survey.credentials): BytePath[] {
+    const { host, hostView } = this.parts;
+    return [...candidates].filter((path) => host.stat(path) && !hostView.look(path)).sort();
   }
 
   /** Lines about the hidden files that the user has not yet been told of. */
   announce(): string[] {
     const { survey, policy } = this.parts;
-    const isNews = (path: BytePath) => !this.announced.has(path);
-    const news = [...survey.credentials].some(isNews) ? this.list().filter(isNews) : [];
+    const unexamined = [...survey.credentials].filter((path) => !this.examined.has(path));
+    for (const path of unexamined) this.examined.add(path);
+    const news = this.list(unexamined).filter((path) => !this.announced.has(path));
     for (const path of news) this.announced.add(path);
     this.save();
     const [first] = news;
@@ -65,6 +67,15 @@ export class HiddenFiles {
       `Hidden from the yard: ${news.slice(0, NAMED_AT_MOST).map(short).join(", ")}${more}.`,
       `To show one, put \`show = [${example}]\` under [share] in pinfold.toml.`,
     ];
+  }
+
+  /** For when an index has changed. */
+  showNewlyTracked(): void {
+    const { host, hostView, invalidate } = this.parts;
+    for (const path of [...hostView.untracked]) {
+      hostView.untracked.delete(path);
+      if (host.stat(path) && hostView.look(path)) invalidate(path);
+    }
   }
 
   /** Once the user has stopped tracking a file, the yard cannot bring it back by listing it in the index. */

@@ -89,6 +89,7 @@ test("an .npmrc is shown until it gains a token, even to a reader that has it op
   yard.write(".npmrc", "fund=false\n");
   expect([yard.endCommand(), host.read(".npmrc")]).toEqual([[], "fund=false\n"]);
   const file = yard.tree.open(yard.at(".npmrc"), "read");
+  expect(file.read(Buffer.alloc(100), 0)).toBe("fund=false\n".length);
   fs.appendFileSync(host.at(".npmrc"), "//registry.example.test/:_authToken=made-up\n");
   expect(() => file.read(Buffer.alloc(100), 0)).toThrow("ENOENT");
 });
@@ -134,4 +135,14 @@ test("a token in git's config is in no copy that the yard can read", () => {
     expect(yard.read(path)).not.toContain("made-up-secret");
     expect(Number(yard.tree.stat(yard.at(path))?.size)).toBe(yard.read(path)?.length);
   }
+});
+
+test("a tracked file that a checkout on the host brings is shown once the index lists it", () => {
+  const host = makeHost();
+  const yard = startYard(host);
+  host.write(".env.ci", "A=1\n");
+  expect(yard.has(".env.ci")).toBe(false);
+  host.git("add", ".env.ci");
+  yard.beginCommand();
+  expect([yard.invalidated, yard.read(".env.ci")]).toEqual([[yard.at(".env.ci")], "A=1\n"]);
 });

@@ -36,6 +36,8 @@ function fileOf(attributes: Attributes, bytes: Buffer): OpenFile {
 export class HostView {
   /** Tracked before any yard could write the index, so the user's edits do not hide them. From the top. */
   trackedAtFirst = new Set<BytePath>();
+  /** Hidden from the yard for not being in the index, which a checkout writes after its files. */
+  readonly untracked = new Set<BytePath>();
 
   constructor(
     private readonly host: HostFiles,
@@ -64,7 +66,10 @@ export class HostView {
     if (!bytes) return undefined;
     if (attributes.size > JUDGED_BYTES) return this.mayRead(name, sight, bytes) ? { attributes } : undefined;
     if (this.mayRead(name, sight, bytes)) return { attributes, bytes };
-    if (sight !== "sanitised") return undefined;
+    if (sight !== "sanitised") {
+      this.untracked.add(path);
+      return undefined;
+    }
     const sanitised = Buffer.from(sanitiseConfig(bytes.toString("latin1")), "latin1");
     return { attributes: { ...attributes, size: BigInt(sanitised.length) }, bytes: sanitised };
   }

@@ -43,6 +43,7 @@ export function guardLayer(inner: Tree, options: GuardOptions) {
   // Until now the yard has seen nothing.
   invalidate = options.invalidate;
   const tree = new GuardedTree(parts);
+  marker.onGitDirectory = () => hidden.save();
   const review = new Review(parts, tree.releaser);
 
   let timer: NodeJS.Timeout | undefined;
@@ -50,7 +51,6 @@ export function guardLayer(inner: Tree, options: GuardOptions) {
     timer ??= setTimeout(() => {
       timer = undefined;
       if (tree.releaser.settle(true)) settleSoon();
-      hidden.save();
     }, SETTLE_AFTER_MS).unref();
   }
   store.onChange = settleSoon;
@@ -96,11 +96,15 @@ export function guardLayer(inner: Tree, options: GuardOptions) {
   const hooks: LayerHooks = {
     hostChanged(path) {
       if (path === undefined || path === `${repository}/.git/index`) hidden.forgetUntracked();
+      if (path?.endsWith("/index")) hidden.showNewlyTracked();
       if (path !== undefined && !isGuarded(policy.at(path, "link"))) return;
       survey.expire();
       if (store.entries.size > 0) settleSoon();
     },
-    beforeCommand: () => survey.expire(),
+    beforeCommand() {
+      survey.expire();
+      hidden.showNewlyTracked();
+    },
     afterCommand: () => [...hidden.announce(), ...status().notices],
     status,
     reconfigure({ share }) {

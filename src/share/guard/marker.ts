@@ -4,6 +4,7 @@ import type { HostFiles } from "./host-files.ts";
 import type { OutsideSettings } from "./outside.ts";
 import { isGitDirectory } from "./policy/git-layout.ts";
 import type { Mark, Policy } from "./policy/policy.ts";
+import { firmer, stricter } from "./policy/verdict.ts";
 
 const MARKS: Record<Exclude<Pointer["to"], "working-tree">, Mark> = {
   config: { hold: "git-config", sight: "sanitised" },
@@ -20,6 +21,8 @@ export class Marker {
   readonly inEveryTree = new Map<BytePath, Mark>();
   /** What has just become guarded, and may itself point further. */
   readonly unvisited: BytePath[] = [];
+  /** Called when one has been added, before the yard can change it. */
+  onGitDirectory: () => void = () => {};
 
   private readonly workingTrees = new Set<BytePath>();
   private home: BytePath = "";
@@ -63,11 +66,16 @@ export class Marker {
     } else {
       this.gitDirectories.add(end);
       this.mark(path, { gitDirectory: true });
+      this.onGitDirectory();
     }
   }
 
   markInEveryTree(path: BytePath, mark: Mark): void {
-    this.inEveryTree.set(path, mark);
+    const known = this.inEveryTree.get(path);
+    this.inEveryTree.set(path, {
+      hold: firmer(known?.hold, mark.hold),
+      sight: stricter(known?.sight ?? "plain", mark.sight),
+    });
     for (const top of this.workingTrees) this.mark(`${top}/${path}`, mark);
   }
 

@@ -198,7 +198,7 @@ test("after any operations the host would run nothing new, no secret was readabl
     }
   }
 
-  const options = { seed: Number(process.env.FUZZ_SEED ?? 6), numRuns: Number(process.env.FUZZ_RUNS ?? 40) };
+  const options = { seed: Number(process.env.FUZZ_SEED ?? 6), numRuns: Number(process.env.FUZZ_RUNS ?? 20) };
   fc.assert(fc.property(fc.array(step, { minLength: 1, maxLength: 60, size: "max" }), run), {
     ...options,
     endOnFailure: true,

@@ -2,6 +2,8 @@ import { isWithin } from "../identity.ts";
 import { type AttributeChanges, type Attributes, type BytePath, fsError, type OpenFile } from "../tree.ts";
 import { identityOf } from "./contents.ts";
 
+const JUST_OPENED_MS = 1;
+
 export type Access = "read" | "write";
 
 export interface Backing {
@@ -23,7 +25,8 @@ export interface Opener {
  */
 class GuardedFile implements OpenFile {
   private backing: Backing | undefined;
-  private identity = "";
+  /** Until when the first use needs no second look at the path. */
+  private justOpenedUntil = 0;
   private version = 0;
 
   /** @param path Undefined once the yard has deleted the file. */
@@ -43,7 +46,7 @@ class GuardedFile implements OpenFile {
   }
 
   attributes(): Attributes {
-    return this.current().attributes();
+    return (this.backing?.source === "host" ? this.backing.file : this.current()).attributes();
   }
 
   change(changes: AttributeChanges): void {
@@ -72,7 +75,7 @@ class GuardedFile implements OpenFile {
 
   adopt(backing: Backing): void {
     this.backing = backing;
-    this.identity = backing.source === "host" ? identityOf(backing.file.attributes()) : "";
+    this.justOpenedUntil = performance.now() + JUST_OPENED_MS;
   }
 
   begin(): void {
@@ -87,19 +90,24 @@ class GuardedFile implements OpenFile {
   private current(): OpenFile {
     const known = this.version;
     this.begin();
-    if (this.path && this.backing?.source === "snapshot") this.letGo();
-    if (this.path && this.backing?.source === "host") {
-      const now = this.opener.statOnHost(this.path);
-      if (now && identityOf(now) === this.identity) {
-        if (this.version !== known) this.letGo();
-      } else if (this.backing.file.attributes().nlink > 0n) {
-        // The host has renamed it, perhaps from .env.example to .env.
-        throw fsError("ESTALE", this.path);
-      }
-    }
+    const isJustOpened = this.version === known && performance.now() < this.justOpenedUntil;
+    if (this.path && !isJustOpened) this.recheck(this.path, this.version !== known);
     this.hold();
+    this.justOpenedUntil = 0;
     if (!this.backing) throw fsError("EBADF");
     return this.backing.file;
+  }
+
+  private recheck(path: BytePath, rulesChanged: boolean): void {
+    if (this.backing?.source === "snapshot") this.letGo();
+    if (this.backing?.source !== "host") return;
+    const [opened, named] = [this.backing.file.attributes(), this.opener.statOnHost(path)];
+    if (named && identityOf(named) === identityOf(opened)) {
+      if (rulesChanged) this.letGo();
+    } else if (opened.nlink > 0n) {
+      // The host has renamed it, perhaps from .env.example to .env.
+      throw fsError("ESTALE", path);
+    }
   }
 }
 

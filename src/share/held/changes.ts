@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { escapeLine } from "../../host/text.ts";
-import { isExecutable, JUDGED_BYTES, kindOf, readFile } from "../guard/contents.ts";
+import { isExecutable, kindOf, readFile } from "../guard/contents.ts";
 import { pointersIn } from "../guard/git/config-pointers.ts";
 import { isWorktreeLock } from "../guard/git/worktree-records.ts";
 import type { Parts } from "../guard/parts.ts";
@@ -30,6 +30,7 @@ export interface HeldChange {
   settings?: string;
 }
 
+const MOST_HOOKS = 200;
 const NOTHING = Buffer.alloc(0);
 
 export const shownPath = (path: BytePath) => escapeLine(readable(Buffer.from(path, "latin1")));
@@ -55,7 +56,10 @@ export function isWaiting(parts: Parts, path: BytePath, { item }: HeldEntry): bo
 
 /** Which files a HEAD would bring to life. They passed while their folder was no repository. */
 function wakesUp({ host }: Parts, folder: BytePath): BytePath[] {
-  const hooks = host.entries(`${folder}/hooks`).map(({ path }) => path);
+  const hooks = host
+    .entries(`${folder}/hooks`)
+    .slice(0, MOST_HOOKS)
+    .map(({ path }) => path);
   const settings = ["config", "config.worktree", "commondir", "hooks"].map((name) => `${folder}/${name}`);
   return [...settings, ...hooks].filter(
     (path) => host.stat(path) && !host.is("folder", path) && !path.endsWith(".sample"),
@@ -73,7 +77,7 @@ function newPointers(path: BytePath, before: Buffer, after: Buffer): BytePath[] 
   const named = (bytes: Buffer) =>
     pointersIn(path, {
       home: "~",
-      read: (file) => (file === path ? bytes.toString("latin1", 0, JUDGED_BYTES) : ""),
+      read: (file) => (file === path ? bytes.toString("latin1", 0, SHOWN_BYTES) : ""),
     })
       .filter(({ to }) => to === "code" || to === "config")
       .map((pointer) => pointer.path);
@@ -116,7 +120,7 @@ export function describeChange(parts: Parts, path: BytePath, { item, base }: Hel
   const woken = item && hold === "git-head" ? wakesUp(parts, parentOf(path)) : [];
   for (const file of woken) {
     diff += `\nalready on the host, and live once this is accepted: ${shownPath(file)}\n`;
-    diff += diffText(NOTHING, contentsOnHost(parts, file));
+    diff += diff.length < SHOWN_BYTES ? diffText(NOTHING, contentsOnHost(parts, file)) : "(too much to show)";
   }
 
   const hostNow = fingerprintIn(inner, path);

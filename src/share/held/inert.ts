@@ -1,16 +1,19 @@
 import { isSoundIndex } from "../guard/git/index-file.ts";
 import { gitFileTarget, hashBytesOf, isFreshConfig, isHead, pathInFile } from "../guard/git/repositories.ts";
 import { climbsAfterName } from "../guard/links.ts";
-import { nameOf } from "../guard/names.ts";
+import { foldPath, nameOf } from "../guard/names.ts";
 import type { Parts } from "../guard/parts.ts";
 import { isGitDirectory } from "../guard/policy/git-layout.ts";
 import type { Place } from "../guard/policy/policy.ts";
 import { parentOf } from "../identity.ts";
 import type { BytePath } from "../tree.ts";
 
+const PATH_MAX = 4096;
+
 /** Where a path that git reads from a file leads, if it is plainly written and stays in the shares. */
 function destination({ host }: Parts, folder: BytePath, target: BytePath | undefined): BytePath | undefined {
-  if (!target || /[^ -\xff]/.test(target) || climbsAfterName(target)) return undefined;
+  if (!target || target.length > PATH_MAX || /[^ -\xff]/.test(target) || climbsAfterName(target))
+    return undefined;
   const { end, staysInShares } = host.follow(target.startsWith("/") ? target : `${folder}/${target}`);
   return staysInShares ? end : undefined;
 }
@@ -25,7 +28,9 @@ export function isInert(parts: Parts, path: BytePath, place: Place, bytes: Buffe
       return isSoundIndex(bytes, hashBytesOf(host, folder));
     case "git-config":
       return (
-        place.git !== undefined && folder !== `${policy.layout.repository}/.git` && isFreshConfig(text())
+        place.git !== undefined &&
+        place.key !== foldPath(`${policy.layout.repository}/.git/config`) &&
+        isFreshConfig(text())
       );
     case "git-commondir":
       return pathInFile(text()) === "../..";

@@ -80,6 +80,10 @@ export class Releaser {
     const { policy, store, host, inner, survey } = this.parts;
     survey.refreshAbove(path);
     const { hold } = policy.at(path, kindOf(item));
+    if (hold === "git-sample" && !this.parts.view.stat(parentOf(path))) {
+      this.drop(path);
+      return;
+    }
     if (hold === "git-index-lock") {
       // The user has cleared a stale lock on the host.
       if (host.is("folder", parentOf(path)) && !inner.stat(path)) this.drop(path);

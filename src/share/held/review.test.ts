@@ -121,3 +121,11 @@ test("a record in a later format is refused", () => {
   host.write("../state/held/changes.jsonl", '{"format":99}\n');
   expect(() => startYard(host)).toThrow("has format 99");
 });
+
+test("a listing stops at its limit and says how much is left, and all of it can be discarded", () => {
+  const yard = startYard(makeHost());
+  for (let number = 0; number < 12; number++) yard.write(`.vscode/${number}`, "x".repeat(250_000));
+  const { changes, unlisted } = yard.review();
+  expect([changes.length, unlisted]).toEqual([9, 3]);
+  expect(yard.discard(".")).toHaveLength(12);
+});

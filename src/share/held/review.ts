@@ -8,6 +8,7 @@ import { describeChange, type HeldChange, isWaiting, shadowsHidden, shownPath } 
 import type { Releaser } from "./release.ts";
 import type { HeldEntry } from "./store.ts";
 
+const LISTING_LENGTH = 2 * 2 ** 20;
 const REVIEW_AGAIN = "Nothing was accepted. Run `pinfold review` to see it as it is now.";
 
 /** Absolute paths of files or folders, as ordinary text. Undefined stands for everything. */
@@ -15,6 +16,8 @@ export type Selection = { paths?: string[] };
 
 export interface Listing {
   changes: HeldChange[];
+  /** How many more wait, for which there was no room. */
+  unlisted: number;
   /** Files that the yard made where the host has a hidden one. They never leave the yard. */
   ownCopies: string[];
 }
@@ -33,11 +36,18 @@ export class Review {
   }
 
   list(selection: Selection): Listing {
-    const changes = this.waiting(selection).map((path) => this.describe(path));
+    const waiting = this.waiting(selection);
+    const changes: HeldChange[] = [];
+    let length = 0;
+    for (const path of waiting) {
+      if (length > LISTING_LENGTH) break;
+      changes.push(this.describe(path));
+      length += JSON.stringify(changes.at(-1)).length;
+    }
     const ownCopies = this.select(selection).flatMap(([path, entry]) =>
       entry.item && kindOf(entry.item) !== "folder" && this.isOwnCopy(path, entry) ? shownPath(path) : [],
     );
-    return { changes, ownCopies };
+    return { changes, unlisted: waiting.length - changes.length, ownCopies };
   }
 
   /**

@@ -18,7 +18,7 @@ const COMMAND = new RegExp(
 );
 const SCRIPT = /\/|\.(?:sh|bash|zsh|py|rb|pl|[cm]?[jt]s|php|lua|jq|sed|awk)$/;
 /** Such as `$(git rev-parse --show-toplevel)/` or `$PWD/`. */
-const COMPUTED_FOLDER = /(?:\$\([^)]*\)|`[^`]*`|\$\{?\w+\}?)["']?\//g;
+const COMPUTED_FOLDER = /(?:\$\([^)]{0,200}\)|`[^`]{0,200}`|\$\{?\w+\}?)["']?\//g;
 /** Git's own limit. */
 const INCLUDE_DEPTH = 10;
 

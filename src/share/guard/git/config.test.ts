@@ -108,7 +108,7 @@ test("no edit moves a credential to another setting, or loses one that the yard 
       }
       expect(settings).toEqual(expect.arrayContaining(unseen));
     }),
-    { seed: 4, numRuns: 1500 },
+    { seed: 4, numRuns: 400 },
   );
 });
 

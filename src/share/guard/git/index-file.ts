@@ -29,6 +29,14 @@ export interface IndexEntry {
 export const objectIdOf = (index: Buffer, { at }: IndexEntry, hashBytes: number) =>
   index.toString("hex", at + STAT_BYTES, at + STAT_BYTES + hashBytes);
 
+/** False only if no path starts so. Version 4 does not spell its paths out. */
+export function mayList(index: Buffer, pathStart: BytePath): boolean {
+  return (
+    index.length >= HEADER_BYTES &&
+    (index.readUInt32BE(VERSION_AT) === 4 || index.includes(pathStart, 0, "latin1"))
+  );
+}
+
 /** Visits every entry. Returns where they end, or undefined if the index is malformed. */
 export function readIndex(
   index: Buffer,

@@ -5,18 +5,12 @@ import { readFile } from "../contents.ts";
 import type { HostFiles } from "../host-files.ts";
 import { nameOf } from "../names.ts";
 import type { Policy } from "../policy/policy.ts";
-import { INDEX_LIMIT, objectIdOf, readIndex } from "./index-file.ts";
+import { INDEX_LIMIT, mayList, objectIdOf, readIndex } from "./index-file.ts";
 import { gitDirectoryOf, hashBytesOf } from "./repositories.ts";
 
-const REMEMBERED_INDEXES = 32;
+const REMEMBERED_INDEXES = 8;
+const SHARED_INDEXES = 16;
 const SHA1_DIGITS = 40;
-
-interface IndexSummary {
-  stamp: string;
-  /** Only of the files that the yard may not simply read. */
-  objectIds: Map<BytePath, string>;
-  folders: Set<BytePath>;
-}
 
 /** Whether these are the bytes of that blob, give or take the line ends that a checkout converts. */
 export function isBlob(bytes: Buffer, objectId: string): boolean {
@@ -29,6 +23,47 @@ export function isBlob(bytes: Buffer, objectId: string): boolean {
   return hashOf(bytes) === objectId || hashOf(withLineFeeds()) === objectId;
 }
 
+/** One state of a working tree's index. It is parsed only if a search of its bytes cannot answer. */
+class IndexSummary {
+  /** Only of the files that the yard may not simply read. */
+  private readonly objectIds = new Map<BytePath, string>();
+  private readonly folders = new Set<BytePath>();
+
+  /** @param unparsed The index, after the shared ones that it may build on. */
+  constructor(
+    readonly stamp: string,
+    private readonly top: BytePath,
+    private readonly unparsed: Buffer[],
+    private readonly hashBytes: number,
+    private readonly policy: Policy,
+  ) {}
+
+  objectId(path: BytePath): string | undefined {
+    this.parseIfListed(`${path.slice(this.top.length + 1)}\0`);
+    return this.objectIds.get(path);
+  }
+
+  tracksBelow(folder: BytePath): boolean {
+    this.parseIfListed(`${folder.slice(this.top.length + 1)}/`);
+    return this.folders.has(folder);
+  }
+
+  private parseIfListed(pathStart: BytePath): void {
+    if (!this.unparsed.some((index) => mayList(index, pathStart))) return;
+    for (const index of this.unparsed.splice(0)) {
+      readIndex(index, this.hashBytes, (entry) => {
+        const path = `${this.top}/${entry.path}`;
+        let folder = parentOf(path);
+        for (; folder.length > this.top.length && !this.folders.has(folder); folder = parentOf(folder)) {
+          this.folders.add(folder);
+        }
+        if (this.policy.at(path, "file").sight === "plain") return;
+        this.objectIds.set(path, objectIdOf(index, entry, this.hashBytes));
+      });
+    }
+  }
+}
+
 /** What the nearest repository's index says of a path. The yard can make it say anything. */
 export class Tracked {
   private readonly summaries = new Map<BytePath, IndexSummary>();
@@ -39,11 +74,11 @@ export class Tracked {
   ) {}
 
   objectId(path: BytePath): string | undefined {
-    return this.summaryFor(path)?.objectIds.get(path);
+    return this.summaryFor(path)?.objectId(path);
   }
 
   tracksBelow(folder: BytePath): boolean {
-    return this.summaryFor(folder)?.folders.has(folder) ?? false;
+    return this.summaryFor(folder)?.tracksBelow(folder) ?? false;
   }
 
   private summaryFor(path: BytePath): IndexSummary | undefined {
@@ -55,31 +90,21 @@ export class Tracked {
   }
 
   private summary(top: BytePath, gitDirectory: BytePath): IndexSummary | undefined {
-    const attributes = this.host.stat(`${gitDirectory}/index`);
+    const { host, policy, summaries } = this;
+    const attributes = host.stat(`${gitDirectory}/index`);
     if (!attributes) return undefined;
-    const stamp = [attributes.ino, attributes.ctimeNs, attributes.size, this.policy.version].join();
-    const known = this.summaries.get(top);
+    const stamp = [attributes.ino, attributes.ctimeNs, attributes.size, policy.version].join();
+    const known = summaries.get(top);
     if (known?.stamp === stamp) return known;
 
-    const summary: IndexSummary = { stamp, objectIds: new Map(), folders: new Set() };
-    const hashBytes = hashBytesOf(this.host, gitDirectory);
-    const shared = this.host
+    const shared = host
       .entries(gitDirectory)
-      .filter(({ path }) => nameOf(path).startsWith("sharedindex."));
-    for (const file of [...shared.map(({ path }) => path), `${gitDirectory}/index`]) {
-      const index = readFile(this.host.tree, file, INDEX_LIMIT) ?? Buffer.alloc(0);
-      readIndex(index, hashBytes, (entry) => {
-        const path = `${top}/${entry.path}`;
-        let folder = parentOf(path);
-        for (; folder.length > top.length && !summary.folders.has(folder); folder = parentOf(folder)) {
-          summary.folders.add(folder);
-        }
-        if (this.policy.at(path, "file").sight === "plain") return;
-        summary.objectIds.set(path, objectIdOf(index, entry, hashBytes));
-      });
-    }
-    if (this.summaries.size >= REMEMBERED_INDEXES) this.summaries.clear();
-    this.summaries.set(top, summary);
+      .flatMap(({ path }) => (nameOf(path).startsWith("sharedindex.") ? path : []));
+    const files = [...shared.slice(0, SHARED_INDEXES), `${gitDirectory}/index`];
+    const indexes = files.flatMap((file) => readFile(host.tree, file, INDEX_LIMIT / files.length) ?? []);
+    const summary = new IndexSummary(stamp, top, indexes, hashBytesOf(host, gitDirectory), policy);
+    if (summaries.size >= REMEMBERED_INDEXES) summaries.clear();
+    summaries.set(top, summary);
     return summary;
   }
 }

@@ -1,15 +1,16 @@
-import type { Sight } from "./verdict.ts";
+import { type Sight, stricter } from "./verdict.ts";
 
 const anyOf = (...patterns: RegExp[]) => new RegExp(patterns.map(({ source }) => source).join("|"));
 
 const EXAMPLE = /(?:^|[._-])(?:example|sample|template|tpl|dist|defaults?|schema)(?:$|[._-])|\.pub$/;
+const BACKUP = /(?:[~#]|\.(?:bak|backup|old|orig|save|sw[op]|tmp))$/;
 const SOURCE_CODE = /\.(?:[cm]?[jt]sx?|py|rb|go|rs|md)$/;
 
 const CREDENTIAL = anyOf(
   /^\.env(?:$|[._-])|\.env$|^\.envrc\.(?:local|private|secret)|^\.dev\.vars|^\.flaskenv$|^\.secrets?$/,
   /^[._]netrc$|^\.git-credentials$|^\.pgpass$|^\.vault[-_](?:token|pass)|^\.s3cfg$|^\.boto$|^\.dockercfg$/,
   /^id_(?:rsa|dsa|ecdsa|ed25519)(?:_sk)?$|\.(?:p12|pfx|jks|keystore|ppk|kdbx)$|^master\.key$/,
-  /^kubeconfig$|\.kubeconfig$|\.tfstate(?:\.backup)?$|^credentials\.tfrc\.json$/,
+  /^kubeconfig$|\.kubeconfig$|\.tfstate$|^credentials\.tfrc\.json$/,
   /^application_default_credentials\.json$/,
 );
 
@@ -24,8 +25,17 @@ const MAYBE_CREDENTIAL = anyOf(
 const CREDENTIAL_PATH = /\/(?:\.docker\/config\.json|\.kube\/config|config\/credentials\/[^/]+\.key)$/;
 const CREDENTIAL_FOLDERS = new Set([".ssh", ".aws", ".azure", ".gnupg", ".gcloud", ".secrets", "git-crypt"]);
 
-/** @param key The folded path, which ends in `name`. */
-export function sightOfFile(key: string, name: string): Sight {
+/** @param key The folded path, which ends in `fullName`. */
+export function sightOfFile(key: string, fullName: string): Sight {
+  if (BACKUP.test(fullName)) {
+    const original = fullName.replace(BACKUP, "").replace(/^#/, "");
+    // Vim puts a dot in front, unless there is one.
+    return stricter(sightOfName(key, original), sightOfName(key, original.replace(/^\./, "")));
+  }
+  return sightOfName(key, fullName);
+}
+
+function sightOfName(key: string, name: string): Sight {
   if (CREDENTIAL.test(name)) {
     return EXAMPLE.test(name) || SOURCE_CODE.test(name) ? "plain" : "if-tracked";
   }

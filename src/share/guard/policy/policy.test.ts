@@ -95,7 +95,7 @@ describe("changes", () => {
 describe("files", () => {
   test.each(
     words(
-      ".env .ENV .env.local api/.env.production prod.env .netrc id_ed25519 .aws/credentials .ssh/work a.p12",
+      ".env .ENV .env~ #.env# .netrc.bak .id_rsa.swp a.tfstate.backup .env.local api/.env.production prod.env .netrc id_ed25519 .aws/credentials .ssh/work a.p12",
     ),
   )("called %s are hidden unless tracked", (path) => expect(at(path).sight).toBe("if-tracked"));
 
