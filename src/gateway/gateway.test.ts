@@ -1,0 +1,296 @@
+import { once } from "node:events";
+import type { Socket } from "node:net";
+import { type Duplex, duplexPair } from "node:stream";
+import { decode, encode } from "dns-packet";
+import fc from "fast-check";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
+import { WINDOW_BYTES } from "../link/channel.ts";
+import { linkOverSocket } from "../link/link.ts";
+import { reachOf } from "./dial/addresses.ts";
+import { Gateway, MAX_CONNECTIONS } from "./gateway.ts";
+import type { LogEntry } from "./log.ts";
+import { answerQuery } from "./resolver.ts";
+import type { Rule } from "./rules/rule.ts";
+
+// Nothing here touches a network: the resolver is a table, and the dialer hands out one end of a pipe.
+
+const PUBLIC = "93.184.216.34";
+const HOST = "good.example";
+const REQUEST = `GET /a HTTP/1.1\r\nHost: ${HOST}\r\n\r\n`;
+
+function harness(rules: Rule[], zone: Record<string, string[]> = { [HOST]: [PUBLIC] }, environment = {}) {
+  const resolved: string[] = [];
+  const dialled: { addresses: string[]; port: number; server: Duplex }[] = [];
+  const log: LogEntry[] = [];
+  const lost: string[] = [];
+  const [hostEnd, guestEnd] = duplexPair();
+  const gateway = new Gateway({
+    port: hostEnd as Socket,
+    record: (entry) => log.push(entry),
+    onLost: (reason) => lost.push(reason),
+    network: {
+      environment,
+      ownNetworks: () => ["93.184.1.7/24"],
+      async resolve(name) {
+        resolved.push(name);
+        return zone[name] ?? Promise.reject(new Error(`${name} is unknown`));
+      },
+      async dial(addresses, port) {
+        const [client, server] = duplexPair();
+        dialled.push({ addresses, port, server });
+        return client as Socket;
+      },
+    },
+  });
+  gateway.setRules(rules);
+  onTestFinished(() => gateway.close());
+  const guest = linkOverSocket(guestEnd, { ids: "even" });
+
+  async function lookUp(name: string, type: "A" | "AAAA" | "TXT" = "A") {
+    const channel = guest.open({ query: encode({ questions: [{ name, type }] }).toString("base64") });
+    channel.end();
+    const reply = decode(await new Promise<Buffer>((resolve) => (channel.onData = resolve)));
+    const { rcode, answers } = reply as unknown as { rcode: string; answers: { data: string }[] };
+    return { rcode, address: answers[0]?.data };
+  }
+
+  async function connect(host: string, port: number, says = "") {
+    const address = /^[\d.]+$/.test(host) ? host : (await lookUp(host)).address;
+    const channel = guest.open({ address, port });
+    const client = { channel, heard: "", closed: new Promise((resolve) => (channel.onClose = resolve)) };
+    channel.onData = (bytes) => (client.heard += bytes);
+    if (says) channel.write(Buffer.from(says));
+    return client;
+  }
+
+  const server = (index = 0) => vi.waitUntil(() => dialled[index]?.server, { interval: 1, timeout: 10_000 });
+  return { gateway, guest, guestEnd, resolved, dialled, log, lost, lookUp, connect, server };
+}
+
+const nextText = async (stream: Duplex) => String(await once(stream, "data"));
+
+describe("lookups", () => {
+  it("are answered without asking anybody, for allowed and denied names alike", async () => {
+    const { lookUp, resolved, log } = harness([{ host: "*.good.example", port: 443 }]);
+    expect(await lookUp("A.Good.Example")).toEqual({ rcode: "NOERROR", address: "198.19.0.1" });
+    expect(await lookUp("a.good.example", "AAAA")).toEqual({ rcode: "NOERROR" });
+    expect(await lookUp("a.good.example", "TXT")).toEqual({ rcode: "NOERROR" });
+    expect(await lookUp("secret.evil.example")).toEqual({ rcode: "NXDOMAIN" });
+    expect(await lookUp("\x1b[2J.good.example")).toEqual({ rcode: "NXDOMAIN" });
+    expect(resolved).toEqual([]);
+    expect(log).toMatchObject([{ host: "secret.evil.example", verdict: "denied" }]);
+  });
+
+  it("survive any damage to a query", () => {
+    const query = encode({ questions: [{ name: HOST, type: "A" }] });
+    fc.assert(
+      fc.property(fc.array(fc.tuple(fc.nat(query.length - 1), fc.nat(255))), (changes) => {
+        const bytes = Buffer.from(query);
+        for (const [at, value] of changes) bytes[at] = value;
+        expect(answerQuery(bytes, () => "198.19.0.1")?.length ?? 0).toBeLessThan(1024);
+      }),
+      { seed: 4, numRuns: 2000 },
+    );
+  });
+});
+
+describe("addresses", () => {
+  const PRIVATE = [
+    "127.0.0.1",
+    "10.0.0.1",
+    "172.16.0.1",
+    "192.168.1.1",
+    "100.64.0.1",
+    "198.19.0.1",
+    "93.184.1.9",
+  ];
+  const PRIVATE_V6 = ["::1", "fd12::1", "::ffff:10.0.0.1", "64:ff9b::7f00:1", "2002:a00:1::", "::a00:1"];
+  const NEVER = [
+    "169.254.169.254",
+    "::ffff:169.254.169.254",
+    "fe80::1",
+    "fd00:ec2::254",
+    "0.0.0.0",
+    "::",
+    "224.0.0.1",
+  ];
+
+  it.each([...PRIVATE, ...PRIVATE_V6])(
+    "need the admin's word when a name resolves to %s",
+    async (address) => {
+      const { gateway, connect, dialled, log, server } = harness([{ host: HOST, port: 22 }], {
+        [HOST]: [address],
+      });
+      await (await connect(HOST, 22)).closed;
+      expect(dialled).toEqual([]);
+      expect(log).toMatchObject([{ verdict: "denied", mend: "private" }]);
+
+      gateway.setRules([{ host: HOST, port: 22, private: true }]);
+      await connect(HOST, 22);
+      await server();
+      expect(dialled).toMatchObject([{ addresses: [address], port: 22 }]);
+    },
+  );
+
+  it.each(NEVER)("do not include %s, even with the admin's word", async (address) => {
+    const { connect, dialled } = harness([{ host: HOST, port: 22, private: true }], { [HOST]: [address] });
+    await (await connect(HOST, 22)).closed;
+    expect(dialled).toEqual([]);
+  });
+
+  it("are public otherwise", () => {
+    const reaches = [PUBLIC, "2606:4700::1", "64:ff9b::5db8:d822"].map((address) => reachOf(address, []));
+    expect(reaches).toEqual(["public", "public", "public"]);
+  });
+
+  it("are resolved once, and only the checked ones are dialled", async () => {
+    const { connect, server, resolved, dialled } = harness([{ host: HOST, port: 22 }], {
+      [HOST]: ["10.0.0.1", PUBLIC],
+    });
+    await connect(HOST, 22);
+    await server();
+    expect(resolved).toEqual([HOST]);
+    expect(dialled).toMatchObject([{ addresses: [PUBLIC] }]);
+  });
+});
+
+describe("connections", () => {
+  const web = [{ host: HOST, port: 80 }];
+
+  it("carry both ways, half-close, and are logged with their bytes", async () => {
+    const { connect, server, log } = harness(web);
+    const client = await connect(HOST, 80, REQUEST);
+    client.channel.end();
+    const upstream = await server();
+    expect(await nextText(upstream)).toBe(REQUEST);
+    await vi.waitUntil(() => upstream.readableEnded);
+    upstream.end("reply");
+    expect(await client.closed).toBeUndefined();
+    expect(client.heard).toBe("reply");
+    await vi.waitFor(() =>
+      expect(log).toMatchObject([{ verdict: "allowed", sent: REQUEST.length, received: 5 }]),
+    );
+  });
+
+  it("reach nobody on another port, by address, or with another Host", async () => {
+    const { connect, resolved, dialled, log } = harness(web);
+    await (await connect(HOST, 22)).closed;
+    await (await connect(PUBLIC, 80, REQUEST)).closed;
+    await (await connect("127.0.0.1", 80, REQUEST)).closed;
+    await (await connect(HOST, 80, REQUEST.replace("good", "evil"))).closed;
+    expect([resolved, dialled]).toEqual([[], []]);
+    expect(log.map(({ verdict }) => verdict)).toEqual(Array(4).fill("denied"));
+  });
+
+  it("let the server speak first off the web's ports", async () => {
+    const { connect, server } = harness([{ host: HOST, port: 25 }]);
+    const client = await connect(HOST, 25);
+    (await server()).write("220 hello");
+    await vi.waitFor(() => expect(client.heard).toBe("220 hello"));
+  });
+
+  it("are closed when their rule is withdrawn or lapses, and others are not", async () => {
+    const lapsing = { host: HOST, port: 2, expires: Date.now() + 1500 };
+    const staying = { host: HOST, port: 3 };
+    const { gateway, connect, server } = harness([{ host: HOST, port: 1 }, lapsing, staying]);
+    const clients = [await connect(HOST, 1), await connect(HOST, 2), await connect(HOST, 3)];
+    await server(2);
+    gateway.setRules([lapsing, staying]);
+    expect(gateway.openConnections.map(({ port }) => port)).toEqual([2, 3]);
+    await clients[1]?.closed;
+    expect(clients.map(({ channel }) => channel.closed)).toEqual([true, true, false]);
+  });
+
+  it("leave no trace under a borrowed rule, which then goes", async () => {
+    const { gateway, connect, server, lookUp, log } = harness([]);
+    const giveBack = gateway.borrowRule({
+      host: HOST,
+      port: 7,
+      to: { host: "127.0.0.1", port: 9 },
+      unlogged: true,
+    });
+    const client = await connect(HOST, 7);
+    await server();
+    giveBack();
+    await client.closed;
+    expect(log).toEqual([]);
+    expect((await lookUp(HOST)).rcode).toBe("NXDOMAIN");
+  });
+
+  it("are bounded in number", async () => {
+    const { gateway, guest, lookUp, connect, log } = harness(web);
+    const { address } = await lookUp(HOST);
+    for (let count = 0; count < MAX_CONNECTIONS; count++) guest.open({ address, port: 80 });
+    await (await connect(HOST, 80)).closed;
+    expect(gateway.openConnections).toHaveLength(MAX_CONNECTIONS);
+    expect(log.find(({ verdict }) => verdict === "denied")?.reason).toMatch(/open already/);
+  });
+
+  it("take little from a server while the guest does not read", async () => {
+    const { connect, server, lookUp, gateway } = harness([{ host: HOST, port: 7 }]);
+    await connect(HOST, 7);
+    const upstream = await server();
+    for (let count = 0; count < 200; count++) upstream.write(Buffer.alloc(64 << 10));
+    await vi.waitUntil(() => Number(gateway.openConnections[0]?.received) > WINDOW_BYTES);
+    await lookUp(HOST);
+    expect(gateway.openConnections[0]?.received).toBeLessThan(2 * WINDOW_BYTES);
+  });
+
+  it("end, with the whole link, on a request that makes no sense", async () => {
+    const { guest, lost } = harness(web);
+    guest.open({ address: HOST, port: 80 });
+    await vi.waitFor(() => expect(lost).toEqual([expect.stringContaining("broke the protocol")]));
+  });
+});
+
+describe("an upstream proxy", () => {
+  const proxy = "http://me:p%40ss@proxy.corp:3128";
+  const environment = { HTTPS_PROXY: proxy, http_proxy: proxy, NO_PROXY: "x.example, .direct.example" };
+  const authorization = `Proxy-Authorization: Basic ${btoa("me:p@ss")}`;
+  const zone = { "proxy.corp": ["10.0.0.8"], "a.direct.example": [PUBLIC], "lan.example": ["10.0.0.9"] };
+  const behindProxy = (host: string, port: number) => harness([{ host, port }], zone, environment);
+
+  it("is asked for a tunnel to a name that the host cannot resolve", async () => {
+    const { connect, server, dialled } = behindProxy(HOST, 25);
+    const client = await connect(HOST, 25);
+    const upstream = await server();
+    const asked = await nextText(upstream);
+    expect(asked).toMatch(/^CONNECT good.example:25 HTTP/);
+    expect(asked).toContain(authorization);
+    upstream.write("HTTP/1.1 200 OK\r\n\r\n220 hello");
+    await vi.waitFor(() => expect(client.heard).toBe("220 hello"));
+    expect(dialled).toMatchObject([{ addresses: ["10.0.0.8"], port: 3128 }]);
+  });
+
+  it("shows its refusal in the log, and its password nowhere", async () => {
+    const { connect, server, log } = behindProxy(HOST, 25);
+    const client = await connect(HOST, 25);
+    (await server()).write(`HTTP/1.1 407 No\r\n\r\n${authorization}`);
+    await client.closed;
+    expect(client.heard).toBe("");
+    expect(log).toMatchObject([{ reason: "the proxy answered 407" }]);
+  });
+
+  it("gets plain HTTP request by request, but no TRACE, which would echo the password", async () => {
+    const { connect, server, log } = behindProxy(HOST, 80);
+    const client = await connect(HOST, 80, REQUEST);
+    const expected = `GET http://${HOST}/a HTTP/1.1\r\n${authorization}\r\nHost: ${HOST}\r\n\r\n`;
+    expect(await nextText(await server())).toBe(expected);
+    client.channel.write(Buffer.from(REQUEST.replace("GET", "TRACE")));
+    await client.closed;
+    expect(log).toMatchObject([{ verdict: "denied", sent: expected.length }]);
+  });
+
+  it("is passed by for the names in NO_PROXY", async () => {
+    const { connect, server, dialled } = behindProxy("a.direct.example", 25);
+    await connect("a.direct.example", 25);
+    await server();
+    expect(dialled).toMatchObject([{ addresses: [PUBLIC], port: 25 }]);
+  });
+
+  it("is no way to a private address", async () => {
+    const { connect, dialled } = behindProxy("lan.example", 25);
+    await (await connect("lan.example", 25)).closed;
+    expect(dialled).toEqual([]);
+  });
+});

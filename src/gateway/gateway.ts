@@ -1,0 +1,172 @@
+import { isIPv4, type Socket } from "node:net";
+import { call } from "../link/calls.ts";
+import type { Channel } from "../link/channel.ts";
+import { type Link, linkOverSocket } from "../link/link.ts";
+import type { Inbound, NetCalls } from "../link/net.ts";
+import { Connection, type Surroundings } from "./connection.ts";
+import type { Network } from "./dial/network.ts";
+import { Router } from "./dial/router.ts";
+import { parseGuestRequest } from "./guest-request.ts";
+import type { LogEntry } from "./log.ts";
+import { Refusal } from "./refusal.ts";
+import { answerQuery, SyntheticAddresses } from "./resolver.ts";
+import { decide, type Endpoint, type Rule, rulesFor } from "./rules/rule.ts";
+import { Flow, Splice } from "./splice.ts";
+
+export interface GatewayOptions {
+  /** The host's end of the VM's `net` port. */
+  port: Socket;
+  network: Network;
+  record(entry: LogEntry): void;
+  /** The link to the guest is gone, or the guest broke its protocol. */
+  onLost(reason: string): void;
+}
+
+/** The most connections that may be open in each direction. */
+export const MAX_CONNECTIONS = 2048;
+const REVIEW_INTERVAL_MS = 1000;
+const CALL_TIMEOUT_MS = 120_000;
+
+/**
+ * The host's end of everything that leaves the VM. It believes nothing that the guest says: a connection
+ * is decided here, by the name that its address was given for.
+ */
+export class Gateway {
+  private readonly link: Link;
+  private readonly surroundings: Surroundings;
+  private readonly addresses = new SyntheticAddresses();
+  private readonly connections = new Set<Connection>();
+  private readonly announced = new WeakSet<Connection>();
+  private readonly borrowed = new Set<Rule>();
+  private readonly reviewTimer = setInterval(() => this.review(), REVIEW_INTERVAL_MS).unref();
+  private standing: readonly Rule[] = [];
+  private rules: readonly Rule[] = [];
+  private inboundCount = 0;
+
+  /** Denies everything until `setRules` is called. */
+  constructor(private readonly options: GatewayOptions) {
+    const { port, network, onLost } = options;
+    this.surroundings = {
+      network,
+      router: new Router(network),
+      flow: new Flow(port),
+      closed: (connection) => {
+        this.connections.delete(connection);
+        this.log(connection);
+      },
+    };
+    this.link = linkOverSocket(port, {
+      ids: "odd",
+      maxChannels: 3 * MAX_CONNECTIONS,
+      onChannel: (channel, request) => this.accept(channel, request),
+      onClose: (reason) => {
+        clearInterval(this.reviewTimer);
+        onLost(reason);
+      },
+    });
+  }
+
+  /** Takes effect at once, on open connections too. */
+  setRules(rules: readonly Rule[]): void {
+    this.standing = rules;
+    this.rules = [...this.borrowed, ...rules];
+    this.review();
+  }
+
+  /** Adds a rule that is stored nowhere, until the returned function is called. */
+  borrowRule(rule: Rule): () => void {
+    this.borrowed.add(rule);
+    this.setRules(this.standing);
+    return () => {
+      this.borrowed.delete(rule);
+      this.setRules(this.standing);
+    };
+  }
+
+  get openConnections(): LogEntry[] {
+    return [...this.connections].filter(({ rule }) => !rule.unlogged).map(({ entry }) => entry);
+  }
+
+  async tellGuest<Name extends keyof NetCalls>(name: Name, params: NetCalls[Name]): Promise<void> {
+    await call(this.link, { name, params }, CALL_TIMEOUT_MS);
+  }
+
+  /** Carries a connection from the host to a port on the VM's loopback. */
+  carryIn(socket: Socket, port: number): void {
+    if (this.inboundCount >= MAX_CONNECTIONS) return void socket.destroy();
+    this.inboundCount++;
+    const channel = this.link.open({ name: "inbound", params: { port } } satisfies Inbound);
+    new Splice(channel, this.surroundings.flow, { closed: () => this.inboundCount-- }).attach(socket);
+  }
+
+  close(): void {
+    for (const connection of this.connections) connection.close();
+    this.link.close("the yard has stopped");
+  }
+
+  private accept(channel: Channel, raw: unknown): void {
+    const request = parseGuestRequest(raw);
+    if ("query" in request) {
+      const reply = answerQuery(Buffer.from(request.query, "base64"), (name) => this.lookUp(name));
+      if (reply) channel.write(reply);
+      return channel.end();
+    }
+    const target = { host: this.addresses.nameAt(request.address) ?? request.address, port: request.port };
+    try {
+      this.connections.add(new Connection(channel, target, this.ruleFor(target), this.surroundings));
+    } catch (error) {
+      channel.reset("denied");
+      this.deny(target, error as Error);
+    }
+  }
+
+  private lookUp(name: string): string | undefined {
+    if (isIPv4(name)) return undefined;
+    if (rulesFor(this.rules, name, Date.now()).length > 0) return this.addresses.addressOf(name);
+    this.deny({ host: name }, new Refusal("no rule allows this name", "allow"));
+    return undefined;
+  }
+
+  private ruleFor(target: Endpoint): Rule {
+    const rule = decide(this.rules, target, Date.now());
+    if (!rule) throw new Refusal("no rule allows it", "allow");
+    if (this.connections.size < MAX_CONNECTIONS) return rule;
+    throw new Refusal(`${MAX_CONNECTIONS} connections are open already`);
+  }
+
+  private deny(target: Pick<LogEntry, "host" | "port">, error: Error): void {
+    const time = new Date().toISOString();
+    const mend = error instanceof Refusal ? error.mend : undefined;
+    this.options.record({
+      time,
+      ...target,
+      verdict: "denied",
+      sent: 0,
+      received: 0,
+      reason: error.message,
+      mend,
+    });
+  }
+
+  /** Closes what the rules no longer allow, by the wall clock, which also runs while the host sleeps. */
+  private review(): void {
+    const now = Date.now();
+    for (const connection of this.connections) {
+      if (!allowsAsMuch(decide(this.rules, connection.target, now), connection.rule)) {
+        connection.close(new Error("its rule was withdrawn"));
+      } else if (now - connection.began >= REVIEW_INTERVAL_MS && !this.announced.has(connection)) {
+        this.announced.add(connection);
+        this.log(connection);
+      }
+    }
+  }
+
+  private log(connection: Connection): void {
+    if (!connection.rule.unlogged) this.options.record(connection.entry);
+  }
+}
+
+function allowsAsMuch(current: Rule | undefined, original: Rule): boolean {
+  if (!current || (original.private && !current.private)) return false;
+  return current.to?.host === original.to?.host && current.to?.port === original.to?.port;
+}

@@ -1,0 +1,15 @@
+import { isIPv4 } from "node:net";
+import { ProtocolError } from "../link/frames.ts";
+import { type FromGuest, MAX_QUERY_BYTES } from "../link/net.ts";
+import { isPort } from "./rules/rule.ts";
+
+const MAX_QUERY_LENGTH = Math.ceil(MAX_QUERY_BYTES / 3) * 4;
+
+export function parseGuestRequest(raw: unknown): FromGuest {
+  const { query, address, port } = Object(raw) as Record<string, unknown>;
+  if (typeof query === "string" && query.length <= MAX_QUERY_LENGTH) return { query };
+  // A program can try to connect to port 0, which no rule allows.
+  if (typeof address === "string" && isIPv4(address) && (isPort(port) || port === 0))
+    return { address, port };
+  throw new ProtocolError("a request is neither a lookup nor a connection");
+}

@@ -1,0 +1,42 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { rootCertificates } from "node:tls";
+
+const CERTIFICATE = /-----BEGIN CERTIFICATE-----[A-Za-z0-9+/=\s]+-----END CERTIFICATE-----/g;
+const FILE_VARIABLES = ["NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE"];
+/** Where an admin adds a CA to the system's store, on Debian and Ubuntu and on Fedora. */
+const LOCAL_FOLDERS = ["/usr/local/share/ca-certificates", "/etc/pki/ca-trust/source/anchors"];
+
+/**
+ * The public roots and the CAs that the user has added, as one bundle. Undefined when nothing was added.
+ * Only certificates are copied, so a key that shares a file with one stays behind.
+ */
+export function trustBundle(added: string[]): string | undefined {
+  const identity = (certificate: string) => certificate.replace(/\s/g, "");
+  const bundle = new Map(rootCertificates.map((root) => [identity(root), root]));
+  const publicCount = bundle.size;
+  for (const found of added.join("\n").match(CERTIFICATE) ?? []) {
+    bundle.set(identity(found), found.replaceAll("\r", ""));
+  }
+  return bundle.size > publicCount ? `${[...bundle.values()].join("\n")}\n` : undefined;
+}
+
+/** The contents of the files in which this computer names CAs of its own. */
+export function addedCertificates(environment: NodeJS.ProcessEnv = process.env): string[] {
+  const named = FILE_VARIABLES.flatMap((name) => environment[name] || []);
+  const local = LOCAL_FOLDERS.flatMap((folder) =>
+    ifReadable(() =>
+      readdirSync(folder, { recursive: true, encoding: "utf8" }).map((name) => join(folder, name)),
+    ),
+  );
+  return [...named, ...local].flatMap((path) => ifReadable(() => [readFileSync(path, "latin1")]));
+}
+
+/** The host's own programs pass over a CA file that is missing, too. */
+function ifReadable(read: () => string[]): string[] {
+  try {
+    return read();
+  } catch {
+    return [];
+  }
+}

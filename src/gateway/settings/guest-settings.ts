@@ -1,0 +1,72 @@
+import { SUITE } from "../../image/image.ts";
+import type { DebianMirror } from "../../image/mirror.ts";
+import { BUNDLE_FILE, type GuestSettings, SETTINGS_DIR } from "../../link/net.ts";
+import { urlInYard } from "./mirrors.ts";
+import type { NpmSettings } from "./npm.ts";
+
+export interface HostSettings {
+  npm: Pick<NpmSettings, "registry" | "scopes">;
+  debian: DebianMirror | undefined;
+  /** See `trustBundle`. */
+  certificates: string | undefined;
+  registryMirror: string | undefined;
+}
+
+const BUNDLE = `${SETTINGS_DIR}/${BUNDLE_FILE}`;
+
+/** Few programs share a way of being told about a CA. */
+const BUNDLE_VARIABLES = [
+  "SSL_CERT_FILE",
+  "NODE_EXTRA_CA_CERTS",
+  "CURL_CA_BUNDLE",
+  "GIT_SSL_CAINFO",
+  "REQUESTS_CA_BUNDLE",
+  "CARGO_HTTP_CAINFO",
+];
+
+/** What the yard is told of the host's settings: addresses and certificates, and no password or proxy. */
+export function guestSettings({ npm, debian, certificates, registryMirror }: HostSettings): GuestSettings {
+  const files: GuestSettings["files"] = { "apt.list": aptSources(debian) };
+  const env: GuestSettings["env"] = {};
+  const registries = npmrc(npm);
+  if (registries) {
+    files.npmrc = registries;
+    // The global file ranks below a project's .npmrc, which a variable for the registry would override.
+    env.NPM_CONFIG_GLOBALCONFIG = `${SETTINGS_DIR}/npmrc`;
+  }
+  if (certificates) {
+    files[BUNDLE_FILE] = certificates;
+    files["apt.conf"] = `Acquire::https::CaInfo "${BUNDLE}";\n`;
+    env.APT_CONFIG = `${SETTINGS_DIR}/apt.conf`;
+    for (const name of BUNDLE_VARIABLES) env[name] = BUNDLE;
+  }
+  return { files, env, registries: registriesConf(registryMirror) };
+}
+
+function aptSources(mirror: DebianMirror | undefined): string {
+  const line = (address: string | undefined, suite: string) =>
+    address ? `deb ${urlInYard(new URL(address))} ${suite} main\n` : "";
+  return (
+    line(mirror?.archive, SUITE) +
+    line(mirror?.archive, `${SUITE}-updates`) +
+    line(mirror?.security, `${SUITE}-security`)
+  );
+}
+
+function npmrc({ registry, scopes }: HostSettings["npm"]): string {
+  const lines = [...scopes].map(([scope, url]) => `${scope}:registry=${urlInYard(url)}\n`);
+  if (registry) lines.unshift(`registry=${urlInYard(registry)}\n`);
+  return lines.join("");
+}
+
+function registriesConf(mirror: string | undefined): string {
+  if (!mirror) return "";
+  const { host, pathname, protocol } = new URL(mirror);
+  return `[[registry]]
+location = "docker.io"
+
+[[registry.mirror]]
+location = ${JSON.stringify(host + pathname.replace(/\/+$/, ""))}
+insecure = ${protocol === "http:"}
+`;
+}

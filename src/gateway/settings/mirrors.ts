@@ -1,0 +1,22 @@
+import { isIP } from "node:net";
+import { isLoopback } from "../dial/addresses.ts";
+import { canonicalHost } from "../rules/names.ts";
+import { endpointOf, type Rule } from "../rules/rule.ts";
+
+/** The yard's name for a mirror that runs on the host itself: there, localhost is the VM. */
+const HOST_ALIAS = "host.pinfold.internal";
+
+/** A mirror's URL as the yard is told it: with no user name or password. */
+export function urlInYard(url: URL): URL {
+  const { host } = endpointOf(url);
+  const inYard = new URL(url.pathname, url.origin);
+  if (isLoopback(host) || isIP(host) === 6) inYard.hostname = HOST_ALIAS;
+  return inYard;
+}
+
+/** The rule for a mirror that the user's own settings name. That is the admin's word that it may be private. */
+export function mirrorRule(url: URL, proxy: string | undefined): Rule {
+  const { host, port } = endpointOf(urlInYard(url));
+  if (host === HOST_ALIAS) return { host, port, web: true, to: endpointOf(url) };
+  return { host: canonicalHost(host) ?? host, port, web: true, private: true, proxy };
+}

@@ -1,0 +1,42 @@
+/** What host and guest say to each other on the `net` port, and the addresses that both rely on. */
+
+/** Allowed names get addresses from this /16. It is part of a range set aside for benchmarks (RFC 2544). */
+export const SYNTHETIC_PREFIX = "198.19";
+
+export const RESOLVER_ADDRESS = "198.18.0.53";
+export const MAX_QUERY_BYTES = 512;
+
+/** Where the box and every container find the files that follow from the host's settings. */
+export const SETTINGS_DIR = "/run/host-settings";
+
+/** The certificates to trust, among those files, when Debian's are not enough. */
+export const BUNDLE_FILE = "ca.pem";
+
+/** What the guest opens a channel with. */
+export type FromGuest =
+  /** A DNS query in base64. The host writes the reply, if there is one, and ends. */
+  | { query: string }
+  /** A TCP connection that was caught on its way to this address. */
+  | { address: string; port: number };
+
+/** Opens a channel to a TCP port on the VM's loopback. */
+export interface Inbound {
+  name: "inbound";
+  params: { port: number };
+}
+
+/** The calls that the guest answers. */
+export interface NetCalls {
+  settings: GuestSettings;
+  /** The host has its rules. Until then, lookups and connections wait in the guest's kernel. */
+  begin: undefined;
+}
+
+export interface GuestSettings {
+  /** The contents of SETTINGS_DIR, by file name. */
+  files: Record<string, string>;
+  /** Variables for every container and build step. Their values are plain paths. */
+  env: Record<string, string>;
+  /** A registries.conf drop-in. */
+  registries: string;
+}
