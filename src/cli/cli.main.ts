@@ -66,6 +66,18 @@ report("discard <paths...>", "drop changes", review).action(async (paths, _optio
 );
 
 program.commandsGroup("The fence:");
+report("allow [host...]", "let the yard reach HOST[:PORT], a wildcard or a preset; with none, list the rules")
+  .option("--for <time>", "let the rule lapse, such as after 1h")
+  .option("--private", "let the name resolve to a private address")
+  .option("--to <address:port>", "pin the destination, as for a service on the host")
+  .action(async (hosts, options) => (await import("./allow.ts")).allow(hosts, options));
+report("disallow <host...>", "withdraw a rule, and close its connections").action(async (hosts, options) =>
+  exitWith(await (await import("./disallow.ts")).disallow(hosts, options)),
+);
+report("net", "show the yard's connections, allowed and denied")
+  .option("-f, --follow", "keep showing new ones")
+  .option("--denied", "show only what was denied")
+  .action(async (options) => (await import("./net.ts")).net(options));
 
 program.commandsGroup("Set-up:");
 report("doctor", "check that this computer can run yards").action(async (options) =>

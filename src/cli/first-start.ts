@@ -4,12 +4,13 @@ import { readYardRecord } from "../yard/record.ts";
 import { approvedConfig } from "../yard/settings.ts";
 import { sharesOf } from "../yard/shares.ts";
 import { startYard } from "../yard/start.ts";
+import { offerPresets } from "./offer-presets.ts";
 import { announceHiddenFiles } from "./review.ts";
 import type { CommonOptions } from "./terminal/output.ts";
 import { ProgressDisplay } from "./terminal/progress.ts";
 
 /** What a new yard asks of the user before it starts. */
-const BEFORE: ((yard: Yard, options: CommonOptions) => Promise<void>)[] = [];
+const BEFORE: ((yard: Yard, options: CommonOptions) => Promise<void>)[] = [offerPresets];
 
 /** What a new yard tells the user once it runs. */
 const AFTER: ((yard: Yard, supervisor: Supervisor) => Promise<void>)[] = [announceHiddenFiles];

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { networkExample, networkSection } from "./sections/network.ts";
 import { shareExample, shareSection } from "./sections/share.ts";
 import { undoExample, undoSection } from "./sections/undo.ts";
 import { vmExample, vmSection } from "./sections/vm.ts";
@@ -7,6 +8,7 @@ import { vmExample, vmSection } from "./sections/vm.ts";
 export const configSchema = z.strictObject({
   shares: z.array(z.string().min(1)).max(16).default([]),
   vm: vmSection.prefault({}),
+  network: networkSection.prefault({}),
   share: shareSection.prefault({}),
   undo: undoSection.prefault({}),
 });
@@ -21,4 +23,4 @@ const header = `# Pinfold's settings for this repository. Every line is optional
 `;
 
 /** What `pinfold init` writes. */
-export const exampleConfig = [header, vmExample, shareExample, undoExample].join("\n");
+export const exampleConfig = [header, vmExample, networkExample, shareExample, undoExample].join("\n");

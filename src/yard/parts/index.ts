@@ -1,5 +1,6 @@
 import type { Part, PartContext } from "../part.ts";
 import { startEngine } from "./engine.ts";
+import { startNetwork } from "./network.ts";
 import { startShare } from "./share.ts";
 
 /** Starts the parts, side by side where they can be. Each is handed to `keep` as soon as it runs. */
@@ -8,9 +9,9 @@ export async function startParts(context: PartContext, keep: (part: Part) => voi
     keep(await starting);
     return starting;
   };
-  const share = await start(startShare(context));
+  const [share, network] = await Promise.all([start(startShare(context)), start(startNetwork(context))]);
   const engine = await start(startEngine(context));
-  return [share, engine] as const;
+  return [share, network, engine] as const;
 }
 
 type AsParameter<Each> = Each extends { calls: infer Calls } ? (calls: Calls) => void : never;

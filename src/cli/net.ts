@@ -1,0 +1,57 @@
+import { allowCommand } from "../gateway/denials.ts";
+import type { LogEntry } from "../gateway/log.ts";
+import { LogReader } from "../gateway/log-reader.ts";
+import { formatTarget } from "../gateway/rules/target.ts";
+import { escapeLine, formatBytes } from "../host/text.ts";
+import { connect } from "../yard/client.ts";
+import { locateYard } from "../yard/locate.ts";
+import { type CommonOptions, notice, printJson, styled } from "./terminal/output.ts";
+import { localTime } from "./terminal/rules.ts";
+
+interface Options extends CommonOptions {
+  follow?: boolean;
+  denied?: boolean;
+}
+
+const COLOURS = { allowed: "green", open: "cyan", failed: "yellow", denied: "red" } as const;
+const WIDTHS = { state: 7, target: 36, bytes: 9 };
+/** How much of the past comes before what is live. */
+const FOLLOW_BACKLOG = 20;
+
+export async function net(options: Options): Promise<void> {
+  const yard = locateYard();
+  const reader = new LogReader(yard.networkFolder);
+  const wanted = (entry: LogEntry) => !options.denied || entry.verdict === "denied";
+  const open = await (async () => {
+    using supervisor = await connect(yard);
+    return (await supervisor?.call("net.open")) ?? [];
+  })();
+  const connections = [...reader.read().filter((entry) => !entry.open), ...open].filter(wanted);
+
+  if (options.follow) {
+    const print = options.json ? printJson : printEntry;
+    for (const entry of connections.slice(-FOLLOW_BACKLOG)) print(entry);
+    for await (const entry of reader.follow()) if (wanted(entry)) print(entry);
+  } else if (options.json) printJson({ connections });
+  else if (connections.length === 0) notice("The log has no such connection.");
+  else for (const entry of connections) printEntry(entry);
+}
+
+function stateOf({ verdict, open, reason }: LogEntry): keyof typeof COLOURS {
+  if (verdict === "denied") return verdict;
+  if (open) return "open";
+  return reason === undefined ? "allowed" : "failed";
+}
+
+function printEntry(entry: LogEntry): void {
+  const state = stateOf(entry);
+  const size = (count: number) => formatBytes(count).padStart(WIDTHS.bytes);
+  const command = allowCommand(entry);
+  const details = [
+    formatTarget(entry).padEnd(WIDTHS.target),
+    `${size(entry.sent)} out ${size(entry.received)} in`,
+    `${entry.reason ?? ""}${command ? ` (${command})` : ""}`,
+  ];
+  const label = styled(COLOURS[state], state.padEnd(WIDTHS.state));
+  console.log(`${localTime(entry.time)}  ${label}  ${escapeLine(details.join("  ").trimEnd())}`);
+}

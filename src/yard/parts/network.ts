@@ -1,0 +1,119 @@
+import type { Config } from "../../config/schema.ts";
+import { Denials, explainDenials } from "../../gateway/denials.ts";
+import { hostNetwork } from "../../gateway/dial/network.ts";
+import { Gateway } from "../../gateway/gateway.ts";
+import { ConnectionLog } from "../../gateway/log.ts";
+import { PortForwarder, type WantedPort } from "../../gateway/ports.ts";
+import { AllowanceStore } from "../../gateway/rules/allowances.ts";
+import { loadPolicy } from "../../gateway/rules/policy.ts";
+import { presetWith } from "../../gateway/rules/presets.ts";
+import type { Rule } from "../../gateway/rules/rule.ts";
+import { addedCertificates, trustBundle } from "../../gateway/settings/certificates.ts";
+import { guestSettings } from "../../gateway/settings/guest-settings.ts";
+import type { PackageSettings } from "../../gateway/settings/package-settings.ts";
+import type { Channel } from "../../link/channel.ts";
+import { type GuestSettings, SETTINGS_DIR } from "../../link/net.ts";
+import { packageSettingsOf } from "../package-settings.ts";
+import type { Part, PartContext } from "../part.ts";
+
+export type NetworkPart = Awaited<ReturnType<typeof startNetwork>>;
+
+/** The gateway, its rules and its log, and the ports that are forwarded from the host. */
+export async function startNetwork(context: PartContext) {
+  const { yard, fail } = context;
+  const store = new AllowanceStore(yard.networkFolder);
+  const settings = packageSettingsOf(yard);
+  const log = new ConnectionLog(yard.networkFolder);
+  const denials = new Denials();
+  const gateway = new Gateway({
+    port: context.ports.net,
+    network: hostNetwork,
+    onLost: (reason) => fail(`the VM's network agent is gone: ${reason}`),
+    record(entry) {
+      if (entry.verdict === "allowed" || denials.add(entry)) log.add(entry);
+    },
+  });
+  const forwarder = new PortForwarder((socket, port) => gateway.carryIn(socket, port));
+
+  let config = context.config.network;
+  let problems: string[] = [];
+  let loading = Promise.resolve();
+  const reload = () => {
+    loading = loading.then(async () => {
+      const policy = await loadPolicy(store, config, settings);
+      problems = policy.problems;
+      gateway.setRules(policy.rules);
+    });
+    return loading;
+  };
+  // Working a preset out may take running npm, which a command that needs no network should not wait for.
+  reload()
+    .then(() => gateway.tellGuest("begin", undefined))
+    .catch((error) => fail(error.message));
+  const { env } = await furnish(context, gateway, settings, config.registry_mirror);
+
+  return {
+    /** Forwards exactly these guest ports from now on, and gives the host ports that they got. */
+    publish: (ports: WantedPort[]) => forwarder.publish(ports),
+
+    calls: {
+      "net.reload": reload,
+      /** Also brings the log's file up to date. */
+      "net.open": () => {
+        log.flush();
+        return gateway.openConnections;
+      },
+    },
+    streams: {
+      /** A rule that is stored nowhere and lasts as long as the channel. A note says that it is in force. */
+      "net.borrow": (channel: Channel, rule: Rule) => {
+        channel.onClose = gateway.borrowRule(rule);
+        channel.onEnd = () => channel.end();
+        channel.note({ inForce: true });
+      },
+    },
+
+    async beforeCommand(request) {
+      request.env = { ...env, ...request.env };
+      const deniedSince = denials.watch();
+      return async (exitCode) => {
+        const denied = exitCode === 0 ? [] : deniedSince();
+        const lines = await explainDenials(denied, (host) => presetWith(host, settings));
+        return lines.length > 0 ? [...lines, ...problems] : [];
+      };
+    },
+    status: async () => ({ ports: forwarder.published, notices: problems }),
+    async reconfigure({ network }: Config) {
+      const mirrorChanged = network.registry_mirror !== config.registry_mirror;
+      config = network;
+      await reload();
+      if (mirrorChanged) await furnish(context, gateway, settings, config.registry_mirror);
+    },
+    async stop() {
+      gateway.close();
+      await forwarder.publish([]);
+      log.flush();
+    },
+  } satisfies Part & { publish: unknown };
+}
+
+/** Gives the engine and the box what follows from the host's own settings: mirrors and certificates. */
+async function furnish(
+  { guest }: PartContext,
+  gateway: Gateway,
+  settings: PackageSettings,
+  registryMirror: string | undefined,
+): Promise<GuestSettings> {
+  const npm = settings.npm();
+  const certificates = trustBundle([npm.certificates, ...addedCertificates()]);
+  // A broken apt on the host is reported by the debian preset, and need not keep the yard from starting.
+  const debian = await settings.debian().catch(() => undefined);
+  const given = guestSettings({ npm, debian, certificates, registryMirror });
+  const inBox = Object.entries(given.files).map(([name, contents]) => ({
+    where: "box" as const,
+    path: `${SETTINGS_DIR}/${name}`,
+    contents,
+  }));
+  await Promise.all([gateway.tellGuest("settings", given), guest.writeFiles(inBox)]);
+  return given;
+}
