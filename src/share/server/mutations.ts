@@ -206,6 +206,8 @@ export class Mutations {
     const attributes = tree.stat(path);
     if (!attributes || !node.hasTypeOf(attributes)) throw fsError("ESTALE");
     if (!node.is(attributes)) files.close(node);
+    // The kernel always takes the size from this reply.
+    node.largest = 0;
     nodes.record(node, attributes);
     return this.teller.attributes(node, attributes);
   }

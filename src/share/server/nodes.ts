@@ -33,6 +33,8 @@ export class Node {
   size = 0;
   mtimeNs = 0n;
   ctime = 0;
+  /** The kernel ignores attributes that cross with an invalidation, so its size may be any up to this. */
+  largest = 0;
 
   constructor(readonly id: number) {}
 
@@ -172,6 +174,7 @@ export class Nodes {
     node.birth = Number(attributes.birthtimeNs);
     node.mode = Number(attributes.mode);
     node.size = Number(attributes.size);
+    node.largest = Math.max(node.largest, node.size);
     node.mtimeNs = attributes.mtimeNs;
     node.ctime = Number(attributes.ctimeNs);
   }

@@ -90,7 +90,8 @@ export class Orders {
 
   /** Sends nothing for a moment. Returns whether the guest has just been invalidating. */
   holdBack(): boolean {
-    this.quietTimer ??= setTimeout(() => {
+    clearTimeout(this.quietTimer);
+    this.quietTimer = setTimeout(() => {
       this.quietTimer = undefined;
       this.sendNext();
     }, QUIET_MS);

@@ -107,10 +107,9 @@ export class Queries {
     const file = this.view.reader(node);
     const length = file.read(this.scratch.subarray(0, size), offset);
     const attributes = this.view.attributesThrough(node, file);
-    if (!this.orders.isHeldBack) {
-      if (attributes.size > node.size) exchange.flags |= EnvelopeFlag.staleAttributes;
-      else if (attributes.size < node.size && length < size) this.readShrunk(node, attributes);
-    }
+    const end = length < size ? Math.min(offset + length, Number(attributes.size)) : Number(attributes.size);
+    if (end < node.largest && length < size) this.readShrunk(node, end);
+    else if (end > node.largest && !this.orders.isHeldBack) exchange.flags |= EnvelopeFlag.staleAttributes;
     this.teller.hintAttributes(exchange, node, attributes);
     if (offset === 0) this.foresight.afterRead(exchange, node);
     return this.scratch.subarray(0, length);
@@ -121,10 +120,11 @@ export class Queries {
    * waits: then it shows zeros up to the old end. A read ahead that fails is made again, and that one is
    * left in peace.
    */
-  private readShrunk(node: Node, attributes: Attributes): void {
-    this.view.nodes.record(node, attributes);
+  private readShrunk(node: Node, size: number): void {
+    node.largest = size;
+    const isRetry = this.orders.isHeldBack;
     const wasDisturbed = this.orders.holdBack();
-    if (wasDisturbed) throw fsError("EIO");
+    if (wasDisturbed && !isRetry) throw fsError("EIO");
   }
 
   private sync(node: Node): void {
