@@ -4,7 +4,7 @@ import { BOX_NAME, ENGINE_SOCKET, ENGINE_UID } from "../../link/guest-layout.ts"
 import { checked, libc } from "../system/libc.ts";
 import { type Child, O_CLOEXEC, spawn } from "../system/spawn.ts";
 import { asEngineUser, launcher, runAs, SYSTEM_PATH } from "./commands.ts";
-import { inNamespaceOf, withEngineAccess } from "./namespaces.ts";
+import { inNamespaceOf, openCgroupOf, withEngineAccess } from "./namespaces.ts";
 
 const ROOT = "/run/pinfold/box";
 const PID_FILE = `/run/user/${ENGINE_UID}/box.pid`;
@@ -41,6 +41,7 @@ const poll = libc.func("int poll(void *fds, unsigned long count, int timeout)");
 /** The running box. Commands enter it directly, which takes a fraction of the time of `podman exec`. */
 export class Box {
   private readonly pidfd: number;
+  private readonly cgroup: number;
 
   constructor(private readonly pid: number) {
     this.pidfd = pidfdOpen(pid, 0);
@@ -48,6 +49,7 @@ export class Box {
     const isRootless = readlinkSync(`/proc/${pid}/ns/user`) !== readlinkSync("/proc/self/ns/user");
     if (!isRootless || statSync(`/proc/${pid}`).uid !== ENGINE_UID)
       throw new Error("the box is not the engine's");
+    this.cgroup = openCgroupOf(pid);
   }
 
   get alive(): boolean {
@@ -60,20 +62,11 @@ export class Box {
   }
 
   spawn(request: ExecRequest, stdio: number[], terminal?: number): Child {
-    const enter = [
-      "--target",
-      String(this.pid),
-      "--user",
-      "--mount",
-      "--uts",
-      "--ipc",
-      "--cgroup",
-      "--join-cgroup",
-    ];
+    const enter = ["--target", String(this.pid), "--user", "--mount", "--uts", "--ipc", "--cgroup"];
     const command = launcher({ ...request, env: { ...ENVIRONMENT, ...request.env } });
     // nsenter would fork to enter the pid namespace, and the fork would stand between us and the command.
     return inNamespaceOf(this.pidfd, "pid", () =>
-      spawn(["/usr/bin/nsenter", ...enter, "--", ...command], stdio, terminal),
+      spawn(["/usr/bin/nsenter", ...enter, "--", ...command], stdio, terminal, this.cgroup),
     );
   }
 
@@ -94,6 +87,7 @@ export class Box {
 
   release(): void {
     closeSync(this.pidfd);
+    closeSync(this.cgroup);
   }
 }
 

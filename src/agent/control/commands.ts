@@ -9,8 +9,14 @@ export const SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/s
 
 type Command = Pick<ExecRequest, "argv" | "cwd" | "env">;
 
-const LAUNCHER =
-  'cd -- "$1" || exit 125; unset OLDPWD; shift; while [ "$1" != -- ]; do export "$1"; shift; done; shift; exec "$@"';
+const LAUNCHER = `
+cd -- "$1" 2>/dev/null || { echo "pinfold: the yard has no folder $1" >&2; exit 125; }
+unset OLDPWD
+shift
+while [ "$1" != -- ]; do export "$1"; shift; done
+shift
+command -v -- "$1" >/dev/null || [ -e "$1" ] || { echo "pinfold: $1: command not found in the yard" >&2; exit 127; }
+exec "$@"`;
 
 /**
  * Sets the folder and the environment in a shell that has already lost its privileges, so that no

@@ -1,4 +1,4 @@
-import { openSync } from "node:fs";
+import { openSync, readFileSync } from "node:fs";
 import { ENGINE_GID, ENGINE_UID } from "../../link/guest-layout.ts";
 import { checked, libc } from "../system/libc.ts";
 
@@ -36,4 +36,9 @@ export function withEngineAccess<Result>(work: () => Result): Result {
     setfsuid(0);
     setfsgid(0);
   }
+}
+
+export function openCgroupOf(pid: number): number {
+  const path = readFileSync(`/proc/${pid}/cgroup`, "utf8").replace(/^0::|\n$/g, "");
+  return openSync(`/sys/fs/cgroup${path}`, "r");
 }

@@ -43,7 +43,9 @@ function mayBeRemoving(thread: number): boolean {
     if (line[0] !== RUNNING) {
       const text = line.toString("latin1", 0, length);
       const number = Number.parseInt(text, 10);
-      return number === SYSCALLS.unlinkat ? text.split(" ")[3] === AT_REMOVEDIR : SYSCALLS.removals.includes(number);
+      return number === SYSCALLS.unlinkat
+        ? text.split(" ")[3] === AT_REMOVEDIR
+        : SYSCALLS.removals.includes(number);
     }
     // It has sent the request and is not asleep yet.
     usleep(PAUSE_MICROSECONDS << Math.min(attempt, 8));

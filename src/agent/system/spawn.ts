@@ -9,6 +9,7 @@ import { checked, libc, systemError } from "./libc.ts";
 const POSIX_SPAWN_SETSIGDEF = 0x04;
 const POSIX_SPAWN_SETSIGMASK = 0x08;
 const POSIX_SPAWN_SETSID = 0x80;
+const POSIX_SPAWN_SETCGROUP = 0x100;
 const WNOHANG = 1;
 const SIGNAL_BITS = 0x7f;
 export const O_CLOEXEC = 0o2000000;
@@ -28,15 +29,16 @@ const addCloseFrom = libc.func("int posix_spawn_file_actions_addclosefrom_np(voi
 const waitpid = libc.func("int waitpid(int pid, int *status, int options)");
 const pipe2 = checked("int pipe2(int *fds, int flags)");
 
+const setFlags = libc.func("int posix_spawnattr_setflags(void *attributes, short flags)");
+const setCgroup = libc.func("int posix_spawnattr_setcgroup_np(void *attributes, int cgroup)");
+
+/** A session of its own, with no signal blocked or ignored. */
+const FLAGS = POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK;
 const attributes = Buffer.alloc(STRUCT_BYTES);
 libc.func("int posix_spawnattr_init(void *attributes)")(attributes);
 libc.func("int posix_spawnattr_setsigdefault(void *attributes, void *set)")(
   attributes,
   Buffer.alloc(STRUCT_BYTES, 0xff),
-);
-libc.func("int posix_spawnattr_setflags(void *attributes, short flags)")(
-  attributes,
-  POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK,
 );
 
 export interface Child {
@@ -68,8 +70,11 @@ export function pipe(): { read: number; write: number } {
 /**
  * @param argv Its first word is an absolute path.
  * @param terminal One of `stdio`, which becomes the controlling terminal.
+ * @param cgroup An open cgroup folder, in which the process is born.
  */
-export function spawn(argv: string[], stdio: number[], terminal?: number): Child {
+export function spawn(argv: string[], stdio: number[], terminal?: number, cgroup?: number): Child {
+  setFlags(attributes, cgroup === undefined ? FLAGS : FLAGS | POSIX_SPAWN_SETCGROUP);
+  setCgroup(attributes, cgroup ?? 0);
   const actions = Buffer.alloc(STRUCT_BYTES);
   initActions(actions);
   for (const [target, fd] of stdio.entries()) {
