@@ -64,6 +64,37 @@ report("accept <paths...>", "apply changes on the host, exactly as they were sho
 report("discard <paths...>", "drop changes", review).action(async (paths, _options, command) =>
   (await import("./review.ts")).discard(paths, command.optsWithGlobals()),
 );
+report("diff [path...]", "show what the yard changed, and an undo would take back")
+  .option(
+    "--since <checkpoint>",
+    "its number or name; by default, before the last command that changed these paths",
+  )
+  .option("--names", "list the paths without their contents")
+  .action(async (paths, options) => (await import("./diff.ts")).diff(paths, options));
+report("undo [path...]", "take back the yard's last change to these paths, or to any")
+  .option("--to <checkpoint>", "go back to this checkpoint, by number or name")
+  .option("--force", "also overwrite edits made on the host since")
+  .action(async (paths, options) => exitWith(await (await import("./undo.ts")).undo(paths, options)));
+
+const checkpoint = program.command("checkpoint").description("the moments that an undo can go back to");
+report("ls", "list them", checkpoint).action(async (options) =>
+  (await import("./checkpoint.ts")).ls(options),
+);
+report("add <name>", "take one now", checkpoint).action(async (name, options) =>
+  (await import("./checkpoint.ts")).add(name, options),
+);
+report("forget", "drop them, to make room", checkpoint)
+  .option("--before <checkpoint>", "only those before this one")
+  .action(async (options) => (await import("./checkpoint.ts")).forget(options));
+
+const worktree = program.command("worktree").description("git worktrees that the yard sees");
+report("add <branch> [start]", "check out a branch, which may be new", worktree).action(
+  async (branch, start, options) => (await import("./worktree.ts")).add(branch, start, options),
+);
+report("ls", "list them", worktree).action(async (options) => (await import("./worktree.ts")).ls(options));
+report("rm <name>", "remove one that has no uncommitted work", worktree).action(async (name, options) =>
+  (await import("./worktree.ts")).rm(name, options),
+);
 
 program.commandsGroup("The fence:");
 report("allow [host...]", "let the yard reach HOST[:PORT], a wildcard or a preset; with none, list the rules")

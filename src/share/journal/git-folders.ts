@@ -1,3 +1,6 @@
+import { createHash } from "node:crypto";
+import { readFile } from "../guard/contents.ts";
+import { INDEX_LIMIT, readIndex } from "../guard/git/index-file.ts";
 import { isFolder, isWithin, walk } from "../identity.ts";
 import type { BytePath, Tree } from "../tree.ts";
 import type { Change, History } from "./history.ts";
@@ -7,7 +10,11 @@ import type { Change, History } from "./history.ts";
 const INDEX = /\/\.git\/(?:(?:worktrees|modules)\/.+\/)?index$/;
 const OBJECT =
   /^(.*?\.git(?:\/modules\/.+?)?)\/objects\/(?:[0-9a-f]{2}(?:\/[0-9a-f]+)?|pack(?:\/pack-[0-9a-f]+\.\w+)?)$/;
-const MAX_INDEX_BYTES = 256 << 20;
+/** Of SHA-1 and SHA-256. */
+const HASH_SIZES = [20, 32];
+/** Offsets in an entry of the index. Its flags follow the object id. */
+const Entry = { mode: 24, uid: 28, objectId: 40 };
+const FLAG_BYTES = 2;
 const NS_PER_MS = 1_000_000n;
 
 /** The git folder whose store this change added an object to. */
@@ -20,10 +27,25 @@ export function isBookkeeping(change: Change, disk: Tree): boolean {
   return storeOf(change) !== undefined || isRefreshedIndex(change, disk);
 }
 
-export function isRefreshedIndex({ path, file, now, found }: Change, disk: Tree): boolean {
-  if (!INDEX.test(path) || !file?.available || now.kind !== "file" || !found) return false;
-  if (Math.max(Number(found.size), file.stamp.size) > MAX_INDEX_BYTES) return false;
-  return true;
+export function isRefreshedIndex({ path, file }: Change, disk: Tree): boolean {
+  if (!INDEX.test(path) || !file?.available || file.stamp.size > INDEX_LIMIT) return false;
+  const now = readFile(disk, path, INDEX_LIMIT);
+  const staged = now && stagedIn(now);
+  return staged !== undefined && staged === stagedIn(file.bytes());
+}
+
+/** A digest of an index's entries, without what git caches there of the working tree. */
+function stagedIn(index: Buffer): string | undefined {
+  for (const hashBytes of HASH_SIZES) {
+    const digest = createHash("sha256");
+    const end = readIndex(index, hashBytes, ({ path, at }) => {
+      digest.update(index.subarray(at + Entry.mode, at + Entry.uid));
+      digest.update(index.subarray(at + Entry.objectId, at + Entry.objectId + hashBytes + FLAG_BYTES));
+      digest.update(`${path}\0`, "latin1");
+    });
+    if (end !== undefined) return digest.digest("hex");
+  }
+  return undefined;
 }
 
 /**

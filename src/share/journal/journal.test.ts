@@ -225,6 +225,20 @@ test("a journal of an unknown format is refused", () => {
   expect(() => openShare(share.base)).toThrow("has format 2");
 });
 
+test("git status is passed over, and a change of what is staged is not", () => {
+  const share = newRepository();
+  share.run(() => share.remove("a"), "rm");
+  gitInYard(share, "rm", "--cached", "b");
+  fs.utimesSync(`${share.root}/b`, 1, 1);
+  expect(share.undo({}).since?.command).toBe("git rm");
+  gitInYard(share, "status");
+  expect(share.checkpoints().at(-1)).toMatchObject({ command: "git status", modified: 1 });
+  fs.utimesSync(`${share.root}/b`, 2, 2);
+  git(share.root, "status");
+  expect(share.undo({})).toMatchObject({ since: { command: "rm" }, left: [] });
+  expect(git(share.root, "status", "--porcelain")).toBe("");
+});
+
 test("undoing a commit removes its objects, unless the host has used the repository since", async () => {
   const share = newRepository();
   fs.writeFileSync(`${share.root}/a`, "changed");

@@ -67,7 +67,7 @@ export function journalLayer(options: JournalOptions) {
 
   function undo(choice: Choice) {
     const { paths, plan, since } = prepare(choice);
-    const restorer = new Restorer(tree, options.owners, shares);
+    const restorer = new Restorer(tree, options, shares);
     let own: Header | undefined;
     if (since) {
       journal.beginStep({ undo: { to: since.id, paths, force: choice.force ?? false } });

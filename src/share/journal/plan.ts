@@ -3,6 +3,7 @@ import type { BytePath } from "../tree.ts";
 import { isRefreshedIndex, objectsToKeep } from "./git-folders.ts";
 import type { Change, History } from "./history.ts";
 import type { Journal } from "./journal.ts";
+import type { Surroundings } from "./recorder.ts";
 import { selects } from "./target.ts";
 
 /** Why an undo leaves a path as it is. Only `host-edit` gives way to force. */
@@ -13,12 +14,15 @@ export interface Plan {
   obstacles: Map<Change, Obstacle>;
 }
 
+/** What was kept from a path that was open to the yard may be the yard's own work. */
+export function wouldPlant({ path, wanted }: Change, around: Surroundings): boolean {
+  return wanted.before.kind !== "absent" && !wanted.guarded && around.isGuarded(path, wanted.before);
+}
+
 function obstacleTo(change: Change, journal: Journal, force: boolean): Obstacle | undefined {
-  const { path, wanted, file, hostEdit } = change;
+  const { file, hostEdit } = change;
   if (file && !file.available) return "incomplete";
-  // What was kept from a path that was open to the yard may be the yard's own work.
-  const puts = wanted.before.kind !== "absent";
-  if (puts && !wanted.guarded && journal.around.isGuarded(path, wanted.before)) return "guarded";
+  if (wouldPlant(change, journal.around)) return "guarded";
   return hostEdit === "later" && !force ? "host-edit" : undefined;
 }
 

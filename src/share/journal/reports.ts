@@ -1,5 +1,6 @@
 import { isUtf8 } from "node:buffer";
-import { type BytePath, fromBytePath, type Tree } from "../tree.ts";
+import { readFile } from "../guard/contents.ts";
+import { fromBytePath, type Tree } from "../tree.ts";
 import type { Counts, Header } from "./checkpoint.ts";
 import type { Change } from "./history.ts";
 import type { Obstacle, Plan } from "./plan.ts";
@@ -10,7 +11,7 @@ import type { State } from "./state.ts";
 /** An answer has to fit into one message, so a list is cut off here. Its counts are not. */
 export const MAX_LISTED = 20_000;
 const MAX_LISTED_CHARACTERS = 2 << 20;
-const MAX_TEXT_BYTES = 512 << 10;
+const MAX_TEXT_BYTES = 256 << 10;
 const MAX_ALL_TEXT = 6 << 20;
 const IN_GIT_FOLDER = /\/\.git\//;
 
@@ -90,23 +91,13 @@ export function reportChanges(changes: Change[], { obstacles }: Plan, failures?:
   return reports;
 }
 
-function readFile(disk: Tree, path: BytePath, size: number): Buffer {
-  const file = disk.open(path, "read");
-  try {
-    const bytes = Buffer.alloc(size);
-    return bytes.subarray(0, file.read(bytes, 0));
-  } finally {
-    file.close();
-  }
-}
-
 /** Adds the contents of small text files, other than git's own. */
 export function addTexts(reports: Map<Change, ChangeReport>, disk: Tree): void {
   let room = MAX_ALL_TEXT;
-  const add = (version: Version | undefined, read: (size: number) => Buffer) => {
+  const add = (version: Version | undefined, read: () => Buffer | undefined) => {
     if (version?.size === undefined || version.size > Math.min(MAX_TEXT_BYTES, room)) return;
-    const bytes = read(version.size);
-    if (!isUtf8(bytes) || bytes.includes(0)) return;
+    const bytes = read();
+    if (!bytes || !isUtf8(bytes) || bytes.includes(0)) return;
     const text = bytes.toString();
     room -= Buffer.byteLength(JSON.stringify(text));
     if (room >= 0) version.text = text;
@@ -114,6 +105,6 @@ export function addTexts(reports: Map<Change, ChangeReport>, disk: Tree): void {
   for (const [{ path, file }, { before, now }] of reports) {
     if (IN_GIT_FOLDER.test(path)) continue;
     if (file?.available) add(before, () => file.bytes());
-    add(now, (size) => readFile(disk, path, size));
+    add(now, () => readFile(disk, path, MAX_TEXT_BYTES));
   }
 }

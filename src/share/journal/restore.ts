@@ -6,6 +6,7 @@ import { isFolder, isWithin, parentOf } from "../identity.ts";
 import type { BytePath, OpenFile, Tree } from "../tree.ts";
 import type { Change } from "./history.ts";
 import { holds, type KeptFile } from "./kept-file.ts";
+import { wouldPlant } from "./plan.ts";
 import type { Surroundings } from "./recorder.ts";
 
 const OWNER = { uid: ENGINE_UID, gid: ENGINE_GID };
@@ -38,7 +39,7 @@ export class Restorer {
 
   constructor(
     private readonly tree: Tree,
-    private readonly owners: Surroundings["owners"],
+    private readonly around: Surroundings,
     private readonly shares: BytePath[],
   ) {}
 
@@ -90,6 +91,9 @@ export class Restorer {
     const { path, file } = change;
     const state = change.wanted.before;
     if (state.kind === "absent" || staysFolder(change)) return;
+    // Where a link leads depends on those that have just been put back.
+    if (state.kind === "link" && wouldPlant(change, this.around))
+      throw new Error("it would now lead somewhere guarded");
     this.makeParents(path);
     if (file) this.putFile(change, file);
     else if (state.kind === "folder") this.tree.makeFolder(path, constants.S_IRWXU, OWNER);
@@ -137,6 +141,6 @@ export class Restorer {
   private finish({ path, wanted: { before, ownership } }: Change): void {
     if (before.kind === "folder") this.tree.change(path, { mode: before.mode });
     const found = this.tree.stat(path);
-    if (found) this.owners.set(found, ownership);
+    if (found) this.around.owners.set(found, ownership);
   }
 }
