@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { dependenciesExample, dependenciesSection } from "./sections/dependencies.ts";
 import { networkExample, networkSection } from "./sections/network.ts";
 import { shareExample, shareSection } from "./sections/share.ts";
 import { undoExample, undoSection } from "./sections/undo.ts";
@@ -11,6 +12,7 @@ export const configSchema = z.strictObject({
   network: networkSection.prefault({}),
   share: shareSection.prefault({}),
   undo: undoSection.prefault({}),
+  dependencies: dependenciesSection.prefault({}),
 });
 
 export type Config = z.output<typeof configSchema>;
@@ -23,4 +25,11 @@ const header = `# Pinfold's settings for this repository. Every line is optional
 `;
 
 /** What `pinfold init` writes. */
-export const exampleConfig = [header, vmExample, networkExample, shareExample, undoExample].join("\n");
+export const exampleConfig = [
+  header,
+  vmExample,
+  networkExample,
+  shareExample,
+  undoExample,
+  dependenciesExample,
+].join("\n");

@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import type { Config } from "../config/schema.ts";
+import { dependencyLayer } from "./dependencies/layer.ts";
 import { DiskTree } from "./disk/disk-tree.ts";
 import { guardLayer } from "./guard/layer.ts";
 import type { OutsideSettings } from "./guard/outside.ts";
@@ -70,8 +71,15 @@ export function stackLayers(options: LayerOptions) {
   // First, so that what it lets through at a command's end belongs to that command's checkpoint.
   hooks.unshift(guard.hooks);
 
-  const tree: Tree = guard.tree;
-  const calls = { ...journal.calls, ...guard.calls };
+  const dependencies = dependencyLayer(guard.tree, {
+    ...options,
+    settings: options.config.dependencies,
+    isTracked: guard.tracksBelow,
+  });
+  hooks.push(dependencies.hooks);
+
+  const tree: Tree = dependencies.tree;
+  const calls = { ...journal.calls, ...guard.calls, ...dependencies.calls };
   return { tree, hooks, calls };
 }
 

@@ -1,4 +1,4 @@
-import { chmodSync, chownSync, mkdirSync } from "node:fs";
+import { chmodSync, chownSync, mkdirSync, statSync } from "node:fs";
 import { constants } from "node:os";
 import koffi from "koffi";
 import { EntryOut, InHeader, Opcode, OutHeader } from "../../link/fuse.ts";
@@ -6,7 +6,8 @@ import { ENGINE_GID, ENGINE_UID } from "../../link/guest-layout.ts";
 import { PLACEHOLDER_UID } from "../../link/share.ts";
 import type { Memory } from "../share/memory.ts";
 import { libc } from "../system/libc.ts";
-import { isRemovingIt } from "./caller.ts";
+import { purposeOf } from "./caller.ts";
+import { Lease } from "./lease.ts";
 import { askToMount, type Mailbox, type MountJob, storageOf } from "./mounter.ts";
 
 const rmdir = libc.func("int rmdir(const char *path)");
@@ -17,18 +18,20 @@ const THREAD = 32;
 const Timeouts = { name: 16, nameNanoseconds: 32, end: 40 };
 const Attribute = { size: 8, uid: 68, gid: 72 };
 const MKDIR_BYTES = 8;
+const NS_PER_MS = 1e6;
 /** Any container's user may add to the folder, as to the share around it. */
 const OPEN_TO_ALL = 0o777;
 
 interface Folder extends MountJob {
   /** The reply to a LOOKUP of its placeholder. */
-  entry: string;
+  entry: Buffer;
+  lease: Lease;
   mounted: boolean;
 }
 
 /**
  * Keeps a folder of the VM's disk mounted on each placeholder. The kernel refuses to remove or rename a mount
- * point, without asking FUSE. But it never keeps a placeholder's name, so it asks about that first, and a name
+ * point, without asking FUSE. But it hardly keeps a placeholder's name, so it asks about that first, and a name
  * that is said to be gone loses its mounts in every namespace.
  */
 export class DependencyFolders {
@@ -71,11 +74,13 @@ export class DependencyFolders {
     if (reply.u32(attributesAt + Attribute.uid) !== PLACEHOLDER_UID) return;
 
     reply.bytes.fill(0, entryAt + Timeouts.name, entryAt + Timeouts.end);
+    const id = reply.u64(attributesAt + Attribute.size);
     const folder: Folder = {
       share: reply.u32(attributesAt + Attribute.gid),
       node: reply.u64(entryAt + EntryOut.node),
-      id: reply.u64(attributesAt + Attribute.size),
-      entry: reply.bytes.toString("latin1", entryAt, entryAt + EntryOut.bytes),
+      id,
+      entry: Buffer.from(reply.bytes.subarray(entryAt, entryAt + EntryOut.bytes)),
+      lease: new Lease(() => countSubfolders(storageOf(id))),
       mounted: false,
     };
     const nameAt = at + InHeader.bytes + (opcode === Opcode.mkdir ? MKDIR_BYTES : 0);
@@ -86,18 +91,24 @@ export class DependencyFolders {
   }
 
   private lookUp(folder: Folder, thread: number): string | number {
-    if (isRemovingIt(thread)) {
-      if (!folder.mounted) return folder.entry;
+    const purpose = purposeOf(thread);
+    const lease = folder.lease.next(performance.now(), purpose !== "other");
+    if (purpose === "remove" && folder.mounted) {
       // The kernel then looks again, and gets the bare placeholder.
       folder.mounted = false;
       return ENOENT;
     }
-    if (folder.mounted) return folder.entry;
-    if (!makeStorage(storageOf(folder.id))) return ENOSPC;
-    folder.mounted = askToMount(this.mailbox, folder);
-    return folder.entry;
+    if (purpose !== "remove" && !folder.mounted) {
+      if (!makeStorage(storageOf(folder.id))) return ENOSPC;
+      folder.mounted = askToMount(this.mailbox, folder);
+    }
+    folder.entry.writeUInt32LE(folder.mounted ? lease * NS_PER_MS : 0, Timeouts.nameNanoseconds);
+    return folder.entry.toString("latin1");
   }
 }
+
+/** A folder has a link from its parent, one from itself, and one from each folder in it. */
+const countSubfolders = (path: string) => (statSync(path, { throwIfNoEntry: false })?.nlink ?? 2) - 2;
 
 function makeStorage(path: string): boolean {
   try {

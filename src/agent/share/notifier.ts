@@ -29,6 +29,7 @@ export class Notifier {
     private readonly device: number,
     private readonly port: number,
     private readonly changes: Int32Array,
+    private readonly onMounted: (roots: number[]) => void,
   ) {
     this.cache = new KernelCache(device);
     this.replayer = new Replayer(this.roots, this.cache);
@@ -51,7 +52,10 @@ export class Notifier {
   }
 
   private obey({ mount, invalidate, replay, list, shrink, flush }: Order): void {
-    if (mount) this.roots.push(...mountShares(this.device, mount, () => this.countChange()));
+    if (mount) {
+      this.roots.push(...mountShares(this.device, mount, () => this.countChange()));
+      this.onMounted(this.roots);
+    }
     if (invalidate) this.countChange();
     for (const invalidation of invalidate ?? []) {
       if (invalidation[0] === "name") this.cache.expire(invalidation[1], invalidation[2]);

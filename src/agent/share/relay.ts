@@ -19,6 +19,8 @@ import {
   MAX_ENVELOPE_BYTES,
   REPLAY_GID,
 } from "../../link/share.ts";
+import { DependencyFolders } from "../dependencies/folders.ts";
+import type { Mailbox } from "../dependencies/mounter.ts";
 import { Hints } from "./hints.ts";
 import { KernelCache } from "./kernel-cache.ts";
 import { Memory } from "./memory.ts";
@@ -42,6 +44,7 @@ export class Relay {
   private readonly envelope = new Memory(MAX_ENVELOPE_BYTES);
   private readonly hints = new Hints();
   private readonly cache: KernelCache;
+  private readonly dependencies: DependencyFolders;
   /** Where the current request starts, after the FORGETs that are waiting. */
   private at = 0;
   private seenChanges = 0;
@@ -53,7 +56,9 @@ export class Relay {
     private readonly device: number,
     private readonly port: number,
     private readonly changes: Int32Array,
+    mailbox: Mailbox,
   ) {
+    this.dependencies = new DependencyFolders(mailbox, this.request);
     this.cache = new KernelCache(device);
   }
 
@@ -74,8 +79,9 @@ export class Relay {
     if (changes !== this.seenChanges) this.dropHints();
     this.seenChanges = changes;
     const node = request.u64(at + InHeader.node);
-    const known = this.recall(opcode, node, end);
-    if (known !== undefined) this.reply(known, 0);
+    const known = this.dependencies.answer(opcode, node, at, end) ?? this.recall(opcode, node, end);
+    if (typeof known === "number") this.reply("", known);
+    else if (known !== undefined) this.reply(known, 0);
     // Every isatty() on a file asks, and the kernel never learns the answer.
     else if (opcode === Opcode.ioctl) this.reply("", constants.errno.ENOTTY);
     else this.cross(node, end);
@@ -117,7 +123,7 @@ export class Relay {
   }
 
   private cross(node: number, end: number): void {
-    const { envelope, port } = this;
+    const { envelope, port, at } = this;
     this.request.send(port, end);
     this.at = 0;
     this.endedFolder = 0;
@@ -129,6 +135,7 @@ export class Relay {
     const flags = envelope.u32(Envelope.flags);
     const replyLength = envelope.u32(Envelope.bytes + OutHeader.length);
     if (flags & EnvelopeFlag.staleAttributes) this.cache.drop("attributes", node);
+    this.dependencies.notice(at, end, envelope, Envelope.bytes);
     envelope.tellKernel(this.device, Envelope.bytes, replyLength);
     if (flags & EnvelopeFlag.dropHints) this.dropHints();
     this.takeHints(Envelope.bytes + aligned(replyLength), length);

@@ -1,5 +1,7 @@
+import { once } from "node:events";
 import { openSync, writeSync } from "node:fs";
 import { isMainThread, parentPort, Worker, workerData } from "node:worker_threads";
+import { type Mailbox, Mounter, newMailbox } from "../dependencies/mounter.ts";
 import { portPath } from "../system/port.ts";
 import { announceReady } from "../system/ready.ts";
 import { Notifier } from "./notifier.ts";
@@ -8,11 +10,13 @@ import { Relay } from "./relay.ts";
 const STDERR = 2;
 
 interface Shared {
+  role: "relay" | "mounter";
+  mailbox: Mailbox;
   device: number;
   changes: Int32Array;
 }
 
-/** Both threads block for ever, so neither could hear through its event loop that the other had failed. */
+/** The threads block for ever, so none could hear through its event loop that another had failed. */
 function forever(step: () => void): void {
   try {
     for (;;) step();
@@ -23,19 +27,29 @@ function forever(step: () => void): void {
 }
 
 if (isMainThread) {
-  const shared: Shared = {
+  const shared = {
     device: openSync("/dev/fuse", "r+"),
     changes: new Int32Array(new SharedArrayBuffer(Int32Array.BYTES_PER_ELEMENT)),
+    mailbox: newMailbox(),
   };
-  const notifier = new Notifier(shared.device, openSync(portPath("share-notify"), "r+"), shared.changes);
-  new Worker(__filename, { workerData: shared }).once("message", () => {
+  const start = (role: Shared["role"]) => new Worker(__filename, { workerData: { ...shared, role } });
+  const [relay, mounter] = [start("relay"), start("mounter")];
+  const port = openSync(portPath("share-notify"), "r+");
+  const notifier = new Notifier(shared.device, port, shared.changes, (roots) => mounter.postMessage(roots));
+  Promise.all([once(relay, "message"), once(mounter, "message")]).then(() => {
     announceReady();
     forever(() => notifier.serveSome());
   });
-} else {
-  const { device, changes }: Shared = workerData;
-  const relay = new Relay(device, openSync(portPath("share"), "r+"), changes);
+} else if ((workerData as Shared).role === "relay") {
+  const { device, changes, mailbox }: Shared = workerData;
+  const relay = new Relay(device, openSync(portPath("share"), "r+"), changes, mailbox);
   parentPort?.postMessage("ready");
   Atomics.wait(changes, 0, 0);
   forever(() => relay.serveOne());
+} else {
+  parentPort?.postMessage("ready");
+  parentPort?.once("message", (roots: number[]) => {
+    const mounter = new Mounter((workerData as Shared).mailbox, roots);
+    forever(() => mounter.serveOne());
+  });
 }

@@ -1,12 +1,16 @@
 import * as z from "zod";
 
-const EXPECTED = 'must be the name of a folder or the end of its path, such as "vendor/bundle", with no wildcard';
+const EXPECTED =
+  'must be the name of a folder or the end of its path, such as "vendor/bundle", with no wildcard';
 
 const ending = z
   .string({ error: EXPECTED })
   .max(1024)
   .transform((text) => text.replace(/^(\.\/|\*\*\/)+/, "").replace(/\/+$/, ""))
-  .refine((text) => !/[*?\0]/.test(text) && !text.split("/").some((name) => /^(\.{0,2}|\.git)$/.test(name)), EXPECTED);
+  .refine(
+    (text) => !/[*?\0]/.test(text) && !text.split("/").some((name) => /^(\.{0,2}|\.git)$/.test(name)),
+    EXPECTED,
+  );
 
 const endings = z.array(ending, { error: "must be a list of folders" }).max(256).default([]);
 

@@ -1,11 +1,10 @@
+import { nameOf } from "../guard/names.ts";
 import { isFolder, isWithin, parentOf } from "../identity.ts";
 import { type AttributeChanges, type BytePath, type Entry, fsError, type Owner, type Tree } from "../tree.ts";
 import type { Placeholders } from "./placeholders.ts";
 import type { DependencyRule } from "./rule.ts";
 
 const INDEX_LOCK = /\/\.git\/(?:.+\/)?index\.lock$/;
-
-const nameOf = (path: BytePath) => path.slice(path.lastIndexOf("/") + 1);
 
 /**
  * Hides the host's dependency folders, and shows each of the yard's as an empty placeholder, which the guest

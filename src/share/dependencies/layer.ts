@@ -27,8 +27,9 @@ export function dependencyLayer(below: Tree, options: DependencyOptions) {
   const calls = {
     /** For a yard that is starting. Drops those whose package is gone, or that the config no longer names. */
     "dependencies.attach"() {
+      const used = placeholders.all().length > 0;
       placeholders.keepOnly((path) => tree.rule.matches(path) && isFolder(below.stat(parentOf(path))));
-      return placeholders.all().map(([path, id]) => ({ path: fromBytePath(path), id }));
+      return { used, folders: placeholders.all().map(([path, id]) => ({ path: fromBytePath(path), id })) };
     },
   };
 

@@ -13,7 +13,10 @@ const ID_RANGE = [2 ** 40, 2 ** 47] as const;
 export class Placeholders {
   private ids: Map<BytePath, number>;
 
-  constructor(private readonly recordPath: string, private readonly shares: BytePath[]) {
+  constructor(
+    private readonly recordPath: string,
+    private readonly shares: BytePath[],
+  ) {
     this.ids = new Map(readRecord<{ folders: [BytePath, number][] }>(recordPath, FORMAT)?.folders);
   }
 
@@ -29,7 +32,10 @@ export class Placeholders {
   attributes(path: BytePath): Attributes | undefined {
     const id = this.ids.get(path);
     if (id === undefined) return undefined;
-    const owner = { uid: BigInt(PLACEHOLDER_UID), gid: BigInt(this.shares.findIndex((share) => isWithin(path, share))) };
+    const owner = {
+      uid: BigInt(PLACEHOLDER_UID),
+      gid: BigInt(this.shares.findIndex((share) => isWithin(path, share))),
+    };
     const times = { atimeNs: 0n, mtimeNs: 0n, ctimeNs: 0n, birthtimeNs: 0n };
     const mode = BigInt(constants.S_IFDIR | 0o755);
     return { dev: 0n, ino: BigInt(id), mode, nlink: 2n, size: BigInt(id), blocks: 0n, ...owner, ...times };
@@ -52,7 +58,9 @@ export class Placeholders {
 
   move(from: BytePath, to: BytePath): void {
     if (!this.anyWithin(from)) return;
-    this.store(this.all().map(([path, id]) => [isWithin(path, from) ? to + path.slice(from.length) : path, id]));
+    this.store(
+      this.all().map(([path, id]) => [isWithin(path, from) ? to + path.slice(from.length) : path, id]),
+    );
   }
 
   private store(folders: [BytePath, number][]): void {

@@ -1,4 +1,5 @@
 import type { Config } from "../../config/schema.ts";
+import { nameOf } from "../guard/names.ts";
 import { isWithin, parentOf } from "../identity.ts";
 import { type BytePath, toBytePath } from "../tree.ts";
 
@@ -21,7 +22,7 @@ export class DependencyRule {
     const slashed = (ending: string) => `/${toBytePath(ending)}`;
     this.endings = [...ANYWHERE, ...settings.folders].map(slashed);
     this.exceptions = settings.except.map(slashed);
-    this.names = new Set([BARE_VENV, ...this.endings.map((ending) => ending.slice(parentOf(ending).length + 1))]);
+    this.names = new Set([BARE_VENV, ...this.endings.map((ending) => nameOf(ending))]);
   }
 
   /** A quick test that every match passes. */
@@ -36,6 +37,8 @@ export class DependencyRule {
     // A branch may have any name, and so may the folder of its ref.
     if (inside.includes("/.git/") || this.exceptions.some(endsWith)) return false;
     if (this.endings.some(endsWith)) return true;
-    return endsWith(`/${BARE_VENV}`) && PROJECT_FILES.some((name) => this.exists(`${parentOf(path)}/${name}`));
+    return (
+      endsWith(`/${BARE_VENV}`) && PROJECT_FILES.some((name) => this.exists(`${parentOf(path)}/${name}`))
+    );
   }
 }

@@ -1,5 +1,6 @@
 import type { Config } from "../../config/schema.ts";
 import type { ExecRequest } from "../../link/exec.ts";
+import { attachDependencies } from "../../share/dependencies/attach.ts";
 import { readOutsideSettings } from "../../share/guard/outside.ts";
 import type { LayerCall } from "../../share/layers.ts";
 import { ServerProcess } from "../../share/server/server-process.ts";
@@ -10,11 +11,12 @@ import type { Part, PartContext } from "../part.ts";
 const MAX_COMMAND_LENGTH = 1000;
 
 /** Starts the file server, and resolves once every share is mounted in the VM at its host path. */
-export async function startShare({ yard, shares, config, ports, fail }: PartContext) {
+export async function startShare({ yard, shares, config, guest, ports, fail }: PartContext) {
   const server = new ServerProcess(ports.share, ports["share-notify"]);
   try {
     await server.call("start", layerOptions(yard, shares, config));
     await server.call("mount");
+    await attachDependencies(server, guest);
   } catch (error) {
     await server.stop();
     throw error;

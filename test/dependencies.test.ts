@@ -1,0 +1,104 @@
+import { execFileSync } from "node:child_process";
+import { existsSync, rmSync } from "node:fs";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { BASE_IMAGE } from "../src/link/guest-layout.ts";
+import { snapshot } from "../src/share/journal/journal.fixture.ts";
+import { succeeded, TestHost, type TestRepository } from "./support/host.ts";
+
+let host: TestHost;
+let repository: TestRepository;
+let hostsOwn: Record<string, string>;
+
+const DISK_OF = "stat -f -c %T";
+
+beforeAll(async () => {
+  host = new TestHost();
+  repository = host.repository("my project", {
+    "package.json": JSON.stringify({ name: "app", dependencies: { greet: "file:greet.tgz" } }),
+    ".gitignore": "/node_modules/\n.venv/\n",
+    "api/pyproject.toml": "",
+    "fixture/node_modules/tracked.js": "tracked\n",
+    "package/package.json": JSON.stringify({ name: "greet", version: "1.0.0" }),
+    "package/index.js": "module.exports = 'hello';",
+  });
+  execFileSync("tar", ["-czf", "greet.tgz", "package"], { cwd: repository.path });
+  const lock = ["install", "--package-lock-only", "--offline", "--no-audit"];
+  execFileSync("npm", lock, { cwd: repository.path, env: host.env });
+  repository.git("add", ".");
+  repository.git("commit", "--message=Lock");
+  repository.write({ "node_modules/native.node": "built for the host", "api/.venv/pyvenv.cfg": "" });
+  hostsOwn = snapshot(`${repository.path}/node_modules`);
+});
+afterAll(() => host.dispose());
+
+test("the host's dependency folders are unseen, and one that git tracks is shared", async () => {
+  expect(
+    await repository.sh("ls -A api; test ! -e node_modules; cat fixture/node_modules/*; git status -s"),
+  ).toBe("pyproject.toml\ntracked\n");
+});
+
+test("npm ci replaces an install on the VM's disk, and leaves the host's alone", async () => {
+  await repository.sh("mkdir -p node_modules/stale; npm ci --offline --no-audit --no-fund");
+  expect(
+    await repository.sh(`ls node_modules; cat node_modules/greet/index.js; echo; ${DISK_OF} node_modules`),
+  ).toBe("greet\nmodule.exports = 'hello';\next2/ext3\n");
+  expect(snapshot(`${repository.path}/node_modules`)).toEqual(hostsOwn);
+  expect((await repository.json("diff")).changes).toEqual([]);
+});
+
+test("the folder can be removed and moved in each of the usual ways, and only when it is empty by rmdir", async () => {
+  const fill = "mkdir -p node_modules/a/node_modules; echo kept > node_modules/a/file";
+  const ways = [
+    "rm -rf node_modules",
+    "git clean -qfdx",
+    `node -e 'fs.rmSync("node_modules", { recursive: true })'`,
+    "find node_modules -delete",
+    "mv node_modules old; grep -q kept old/a/file; mv old node_modules; test ! -e old; rm -r node_modules",
+  ];
+  await repository.sh(ways.map((way) => `${fill}; ${way}; test ! -e node_modules`).join("\n"));
+  const script = `${fill}; rmdir node_modules/a/node_modules; rmdir node_modules 2>&1 || cd node_modules; cat a/file`;
+  expect(await repository.sh(script)).toMatch(/Directory not empty\nkept\n$/);
+  expect(snapshot(`${repository.path}/node_modules`)).toEqual(hostsOwn);
+});
+
+test("rm -rf works straight after an unpack, and while another process keeps reading", async () => {
+  await repository.sh(`
+    unpack() { rm -rf node_modules; mkdir node_modules; cp -r /usr/share/nodejs/[a-d]* node_modules; }
+    unpack; rm -rf node_modules
+    unpack; perl -e 'stat "node_modules/x" while 1' & reader=$!
+    rm -rf node_modules; kill $reader; test ! -e node_modules`);
+});
+
+test("a running container that binds the repository shares the folder, whoever makes or removes it", async () => {
+  const output = await repository.sh(`
+    docker run -d --init --name app --user 1234 -v "$PWD:/app" -w /app ${BASE_IMAGE} sleep 600 >/dev/null
+    docker exec app sh -c 'mkdir node_modules; echo container > node_modules/from'
+    cat node_modules/from
+    rm -rf node_modules; mkdir node_modules; echo box > node_modules/from
+    docker exec app sh -c 'cat node_modules/from; rm -rf node_modules'
+    test ! -e node_modules`);
+  expect(output).toBe("container\nbox\n");
+  await repository.sh("docker rm -f app");
+});
+
+test("each package and worktree has its own, which last across down", async () => {
+  const worktree = succeeded(await repository.pinfold(["worktree", "add", "other"])).trim();
+  expect(repository.git("-C", worktree, "status", "--porcelain")).toBe("");
+  await repository.sh(`for folder in node_modules api/.venv package/node_modules '${worktree}/node_modules'; do
+    mkdir "$folder"; echo "$folder" > "$folder/name"; done`);
+  succeeded(await repository.pinfold(["down"]));
+  rmSync(`${repository.path}/package`, { recursive: true });
+
+  expect(
+    await repository.sh("cd node_modules; ls; cat name ../api/.venv/name ../../*-worktrees/other/*/name"),
+  ).toBe(`name\nnode_modules\napi/.venv\n${worktree}/node_modules\n`);
+  expect((await repository.json("status")).dependencyFolders).toHaveLength(3);
+  succeeded(await repository.pinfold(["worktree", "rm", "other"]));
+  expect(existsSync(worktree)).toBe(false);
+});
+
+test("they go with the yard's disk", async () => {
+  succeeded(await repository.pinfold(["destroy", "--yes"]));
+  expect(await repository.sh("test ! -e node_modules; ls -A api")).toBe("pyproject.toml\n");
+  expect(snapshot(`${repository.path}/node_modules`)).toEqual(hostsOwn);
+});
