@@ -57,6 +57,15 @@ describe("ordinary git work in the box", () => {
     expect(await waiting()).toEqual([]);
   });
 
+  test("includes a rebase that takes a tracked guarded file there and back, which then waits", async () => {
+    await inBox(`
+      git switch -qc editor main~1; echo changed > .vscode/tasks.json; git commit -qam Editor
+      git rebase -q main; git diff --exit-code`);
+    expect([await waiting(), read(".vscode/tasks.json")]).toEqual([[".vscode/tasks.json"], "{}\n"]);
+    await inBox("git switch -q main");
+    expect(await waiting()).toEqual([]);
+  });
+
   test("includes adding, moving and removing a worktree that has guarded files", async () => {
     repository.git("config", "core.hooksPath", "tools/hooks");
     await inBox("git worktree add -q ../project-worktrees/a; git worktree move a ../project-worktrees/b");

@@ -116,3 +116,23 @@ test("a rebase that the host began and the yard finished is finished on the host
   expect(host.has(".git/rebase-merge")).toBe(false);
   expect(yard.waiting()).toEqual([]);
 });
+
+test("a held file that goes to the host, or gives way to its equal, looks no different in the yard", () => {
+  const host = makeHost({ ".envrc": "same" });
+  const yard = startYard(host);
+  yard.remove(".envrc");
+  yard.write(".envrc", "same");
+  yard.write(".git/worktrees/w/commondir", "../..\n");
+  const open = yard.tree.open(yard.at(".git/worktrees/w/commondir"), "read");
+  const look = () =>
+    [yard.tree.stat(yard.at(".envrc")), open.attributes()].map((found) => ({
+      ...found,
+      atimeNs: 0,
+      blocks: 0,
+    }));
+  const before = look();
+  expect([yard.waiting(), host.read(".git/worktrees/w/commondir")]).toEqual([[], "../..\n"]);
+  expect(look()).toEqual(before);
+  host.write(".envrc", "edited on the host");
+  expect(look()[0]?.ctimeNs).not.toBe(before[0]?.ctimeNs);
+});

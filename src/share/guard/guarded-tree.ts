@@ -34,6 +34,7 @@ export class GuardedTree implements Tree {
     this.files = new OpenFiles({
       open: (path, access) => this.backing(path, access),
       statOnHost: (path) => parts.inner.stat(path),
+      shown: (attributes) => parts.disguises.apply(attributes),
       rulesVersion: (path) => {
         parts.survey.refreshAbove(path);
         return parts.policy.version;
@@ -44,11 +45,14 @@ export class GuardedTree implements Tree {
   }
 
   stat(path: BytePath): Attributes | undefined {
-    return this.parts.view.stat(path);
+    const found = this.parts.view.stat(path);
+    return found && this.parts.disguises.apply(found);
   }
 
   list(folder: BytePath): Entry[] {
-    return this.parts.view.list(folder);
+    const entries = this.parts.view.list(folder);
+    for (const entry of entries) entry.attributes = this.parts.disguises.apply(entry.attributes);
+    return entries;
   }
 
   readLink(path: BytePath): BytePath {

@@ -1,3 +1,4 @@
+import { errorCode } from "../../host/errors.ts";
 import { isWithin } from "../identity.ts";
 import { type AttributeChanges, type Attributes, type BytePath, fsError, type OpenFile } from "../tree.ts";
 import { identityOf } from "./contents.ts";
@@ -15,6 +16,7 @@ export interface Backing {
 export interface Opener {
   open(path: BytePath, access: Access): Backing;
   statOnHost(path: BytePath): Attributes | undefined;
+  shown(attributes: Attributes): Attributes;
   /** Changes when a file that passed may no longer do so. */
   rulesVersion(path: BytePath): number;
 }
@@ -28,6 +30,7 @@ class GuardedFile implements OpenFile {
   /** Until when the first use needs no second look at the path. */
   private justOpenedUntil = 0;
   private version = 0;
+  private lastSeen: Attributes | undefined;
 
   /** @param path Undefined once the yard has deleted the file. */
   constructor(
@@ -46,7 +49,14 @@ class GuardedFile implements OpenFile {
   }
 
   attributes(): Attributes {
-    return (this.backing?.source === "host" ? this.backing.file : this.current()).attributes();
+    try {
+      this.lastSeen = (this.backing?.source === "host" ? this.backing.file : this.current()).attributes();
+      return this.opener.shown(this.lastSeen);
+    } catch (error) {
+      if (errorCode(error) !== "ENOENT" || !this.lastSeen) throw error;
+      // The host has deleted it, or it has become hidden.
+      return this.opener.shown({ ...this.lastSeen, nlink: 0n });
+    }
   }
 
   change(changes: AttributeChanges): void {
@@ -58,12 +68,14 @@ class GuardedFile implements OpenFile {
   }
 
   close(): void {
-    this.letGo();
+    this.backing?.file.close();
+    this.backing = undefined;
     this.path = undefined;
     this.closed(this);
   }
 
   letGo(): void {
+    this.lastSeen = this.backing?.file.attributes() ?? this.lastSeen;
     this.backing?.file.close();
     this.backing = undefined;
   }
@@ -139,7 +151,13 @@ export class OpenFiles {
   /** Runs what deletes or replaces the file at a path. Whoever has it open keeps the old file. */
   whileDeleting(path: BytePath, remove: () => void): void {
     const files = this.at(path);
-    for (const file of files) file.hold();
+    for (const file of files) {
+      try {
+        file.hold();
+      } catch (error) {
+        if (errorCode(error) !== "ENOENT") throw error;
+      }
+    }
     remove();
     for (const file of files) file.path = undefined;
   }

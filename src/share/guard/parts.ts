@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { Disguises } from "../held/disguises.ts";
 import { HeldStore } from "../held/store.ts";
 import type { BytePath, Tree } from "../tree.ts";
 import { Tracked } from "./git/tracked.ts";
@@ -30,7 +31,21 @@ export function makeParts(inner: Tree, { layout, settings, stateFolder, invalida
   const hostView = new HostView(host, policy, survey, tracked);
   const store = new HeldStore(join(stateFolder, "held"));
   const view = new YardView(host, hostView, store, policy);
-  return { inner, policy, host, links, marker, survey, tracked, hostView, store, view, invalidate };
+  const disguises = new Disguises();
+  return {
+    disguises,
+    inner,
+    policy,
+    host,
+    links,
+    marker,
+    survey,
+    tracked,
+    hostView,
+    store,
+    view,
+    invalidate,
+  };
 }
 
 export type Parts = ReturnType<typeof makeParts>;

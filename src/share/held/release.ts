@@ -62,9 +62,19 @@ export class Releaser {
 
   /** The yard goes back to seeing what the host has. */
   drop(path: BytePath): void {
-    this.files.reopen(path);
-    this.parts.store.update([[path, null]]);
+    this.files.whileDeleting(path, () => this.parts.store.update([[path, null]]));
     this.parts.invalidate(path);
+  }
+
+  /** The host's file takes over from the held one, which it equals. */
+  private handOver(path: BytePath, item: HeldItem): void {
+    const { disguises, hostView, store } = this.parts;
+    const onHost = hostView.look(path)?.attributes;
+    if (onHost && kindOf(item) !== "folder") disguises.add(onHost, store.attributes(item));
+    this.files.reopen(path);
+    store.update([[path, null]]);
+    // A folder that both sides had may have the host's files in it.
+    if (!onHost || kindOf(item) === "folder") this.parts.invalidate(path);
   }
 
   /** What the host's disk refuses stays held, where the user can see it. */
@@ -90,14 +100,14 @@ export class Releaser {
       return;
     }
     if (hold !== "git-index" && this.changesNothing(path, item)) {
-      this.drop(path);
+      this.handOver(path, item);
       return;
     }
     if (!host.is("folder", parentOf(path)) || !this.mayArrive(path, item)) return;
     if (hold !== "git-index" && !this.mayLeave(path, true)) return;
     const { mtimeNs } = store.attributes(item);
     placeOnHost(this.parts, path, { ...item, bytes: store.bytes(item), mtimeNs });
-    this.drop(path);
+    this.handOver(path, item);
   }
 
   private settleDeletion(path: BytePath): void {

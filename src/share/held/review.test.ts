@@ -81,7 +81,10 @@ test("discarding shows the yard the host's files again", () => {
   const yard = startYard(host);
   yard.remove(".husky");
   yard.write(".vscode/tasks.json", "yard");
+  const open = yard.tree.open(yard.at(".vscode/tasks.json"), "read");
   expect(yard.discard(".")).toHaveLength(2);
+  expect(open.attributes().size).toBe(4n);
+  open.close();
   expect([yard.read(".husky/pre-commit"), yard.has(".vscode")]).toEqual(["host", false]);
   expect(yard.invalidated).toEqual(expect.arrayContaining([yard.at(".husky"), yard.at(".vscode")]));
   expect(fs.readdirSync(`${host.base}/state/held/data`)).toEqual([]);

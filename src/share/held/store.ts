@@ -5,7 +5,8 @@ import { type Attributes, type BytePath, fsError, type OpenFile, type Owner } fr
 import { Blobs, HELD_BYTES } from "./blobs.ts";
 import { LoggedMap, type Update } from "./log.ts";
 
-export const HELD_ENTRIES = 10_000;
+const HELD_ENTRIES = 10_000;
+const INODE_DIGITS = 15;
 
 /** A file, folder, link or socket that exists only in the yard. A link's blob is its target. */
 export interface HeldItem extends Owner {
@@ -21,8 +22,10 @@ export interface HeldEntry {
   base: string;
 }
 
-function overlay(attributes: Attributes, { mode, uid, gid }: HeldItem): Attributes {
-  return { ...attributes, mode: BigInt(mode), uid: BigInt(uid), gid: BigInt(gid) };
+/** The inode number is the blob's random name: it can outlive the blob, whose own would be used again. */
+function overlay(attributes: Attributes, { blob, mode, uid, gid }: HeldItem): Attributes {
+  const ino = BigInt(`0x${blob.replaceAll("-", "").slice(-INODE_DIGITS)}`);
+  return { ...attributes, ino, mode: BigInt(mode), uid: BigInt(uid), gid: BigInt(gid) };
 }
 
 /** The held changes, by path, kept outside the shares. */
