@@ -9,7 +9,7 @@ import type { Image } from "./image.ts";
 const OVERLAY = "root";
 const PROGRAMS = `${OVERLAY}/usr/lib/pinfold`;
 
-function filesUnder(folder: string, prefix: string): ArchiveFile[] {
+export function filesUnder(folder: string, prefix: string): ArchiveFile[] {
   return readdirSync(folder, { recursive: true, encoding: "utf8" })
     .filter((name) => statSync(join(folder, name)).isFile())
     .sort()

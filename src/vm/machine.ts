@@ -56,11 +56,13 @@ export const BARE_MACHINE = [
   "-no-reboot",
 ];
 
+export const CHIPSET = "q35,memory-backend=memory,sata=off,smbus=off,i8042=off,vmport=off,smm=off";
+
 export function qemuArguments(machine: Machine): string[] {
   const { accelerator, cpus } = machine.shape;
   return [
     ...BARE_MACHINE,
-    ...["-machine", "q35,memory-backend=memory,sata=off,smbus=off,i8042=off,vmport=off,smm=off"],
+    ...["-machine", CHIPSET],
     ...cpuArguments(accelerator),
     ...["-smp", String(cpus)],
     ...memoryArguments(machine),
@@ -89,7 +91,7 @@ function bootArguments({ shape, kernel, start }: Machine): string[] {
   return ["-kernel", kernel, "-initrd", start.initrd, "-append", options.join(" ")];
 }
 
-function driveArguments(id: string, path: string, options: string): string[] {
+export function driveArguments(id: string, path: string, options: string): string[] {
   return [
     ...["-drive", `id=${id},if=none,file.driver=file,file.filename=${option(path)},${options}`],
     ...["-device", `virtio-blk-pci,drive=${id}`],
