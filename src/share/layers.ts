@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import type { Config } from "../config/schema.ts";
 import { dependencyLayer } from "./dependencies/layer.ts";
-import { DiskTree } from "./disk/disk-tree.ts";
+import { ShareDisk } from "./disk/share-disk.ts";
 import { guardLayer } from "./guard/layer.ts";
 import type { OutsideSettings } from "./guard/outside.ts";
 import { journalLayer } from "./journal/layer.ts";
@@ -46,7 +46,8 @@ export interface LayerHooks {
  */
 export function stackLayers(options: LayerOptions) {
   const hooks: LayerHooks[] = [];
-  const disk = new DiskTree(options.shares);
+  const disk = new ShareDisk(options.shares);
+  hooks.push({ afterCommand: () => disk.explain() });
 
   const owners = new OwnershipRecords(
     join(options.stateFolder, "owners.log"),
