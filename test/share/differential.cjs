@@ -6,7 +6,14 @@ const { createHash } = require("node:crypto");
 
 const [share, disk, seed, steps] = process.argv.slice(2);
 const { O_RDONLY, O_RDWR, O_WRONLY, O_CREAT, O_EXCL, O_TRUNC, O_APPEND } = fs.constants;
-const FLAGS = [O_RDONLY, O_RDWR, O_RDWR | O_CREAT, O_RDWR | O_CREAT | O_EXCL, O_RDWR | O_CREAT | O_TRUNC, O_WRONLY | O_CREAT | O_APPEND];
+const FLAGS = [
+  O_RDONLY,
+  O_RDWR,
+  O_RDWR | O_CREAT,
+  O_RDWR | O_CREAT | O_EXCL,
+  O_RDWR | O_CREAT | O_TRUNC,
+  O_WRONLY | O_CREAT | O_APPEND,
+];
 const FOLDERS = ["", "", "d/", "d/", "e/", "d/e/"];
 const NAMES = ["a", "b", "c", "d", "e", "\xff\xfe", "with space"];
 const SLOTS = 4;
@@ -90,7 +97,17 @@ const operations = {
   },
   dump: (side) => side.dump(),
 };
-const kinds = [...Object.keys(operations), "open", "open", "write", "read", "unlink", "unlink", "rename", "mkdir"];
+const kinds = [
+  ...Object.keys(operations),
+  "open",
+  "open",
+  "write",
+  "read",
+  "unlink",
+  "unlink",
+  "rename",
+  "mkdir",
+];
 
 function outcome(side, kind, step) {
   try {
