@@ -3,6 +3,7 @@ import { errorMessage } from "../host/errors.ts";
 import { formatBytes } from "../host/text.ts";
 import { locateYard } from "../yard/locate.ts";
 import type { Yard } from "../yard/paths.ts";
+import { layerCall } from "../yard/share-calls.ts";
 import { type YardStatus, yardStatus } from "../yard/status.ts";
 import { type CommonOptions, printJson, printTable } from "./terminal/output.ts";
 
@@ -35,6 +36,7 @@ function rowsOf({ repository, state, vm, diskUsedBytes, engineSocket, shares, po
 export async function status(options: CommonOptions): Promise<void> {
   const yard = locateYard();
   const result = await yardStatus(yard);
+  if (result.state === "stopped") Object.assign(result, await layerCall(yard, "review.status"));
   result.notices.push(...(await configNotices(yard)));
   if (options.json) printJson(result);
   else printTable(rowsOf(result));

@@ -33,13 +33,13 @@ export function locateYard(folder = workingFolder()): Yard {
     if (entry && !entry.isFile()) {
       // A repository further up, such as one of dotfiles, does not own every worktree below it.
       if (linked && !contains(candidate, gitFolderOf(linked) ?? candidate)) break;
-      return yardOf(candidate);
+      return yardAround(yardOf(candidate));
     }
     // A submodule or a linked worktree belongs to a repository further up.
     if (entry) linked = candidate;
     const owner = candidate.slice(0, -WORKTREES_SUFFIX.length);
     if (candidate.endsWith(WORKTREES_SUFFIX) && gitEntry(owner) && realpathSync.native(owner) === owner) {
-      return yardOf(owner);
+      return yardAround(yardOf(owner));
     }
   }
   const sharing = allYardRecords().find(({ shares }) => shares.some((share) => contains(share, folder)));
@@ -50,6 +50,15 @@ export function locateYard(folder = workingFolder()): Yard {
         `${folder} is not in a git repository.`,
         "Change to a repository's folder, or make one here with `git init`.",
       );
+}
+
+/** A yard may have made a repository inside its own, to get a new yard that hides and holds less. */
+function yardAround(own: Yard): Yard {
+  if (existsSync(own.record)) return own;
+  const others = allYardRecords().map(({ repository }) => yardOf(repository));
+  const holds = ({ repository, worktrees }: Yard) =>
+    contains(repository, own.repository) || contains(worktrees, own.repository);
+  return others.find(holds) ?? own;
 }
 
 function gitFolderOf(worktree: string): string | undefined {
