@@ -2,12 +2,19 @@ import * as z from "zod";
 
 const EXPECTED = 'must be a path in the repository, such as "config/local.json" or "**/*.secret"';
 
-/** A glob that is matched against paths from the top of the repository, and of each worktree. */
+/**
+ * A glob that is matched against paths from the top of the repository, and of each worktree.
+ * It can start with `../`, for an extra share.
+ */
 const glob = z
   .string({ error: EXPECTED })
   .max(1024)
   .transform((text) => text.replace(/^(\.\/)+/, "").replace(/\/+$/, ""))
-  .refine((text) => text !== "" && !/^[/~!]/.test(text) && !text.split("/").includes(".."), EXPECTED);
+  .refine(
+    (text) =>
+      text !== "" && !/^[/~!]/.test(text) && !/(?:^|\/)\.\.(?:\/|$)/.test(text.replace(/^(\.\.\/)+/, "")),
+    EXPECTED,
+  );
 
 const globs = z.array(glob, { error: "must be a list of paths" }).max(256).default([]);
 

@@ -54,7 +54,10 @@ export class HiddenFiles {
     const { survey, policy } = this.parts;
     const unexamined = [...survey.credentials].filter((path) => !this.examined.has(path));
     for (const path of unexamined) this.examined.add(path);
-    const news = this.list(unexamined).filter((path) => !this.announced.has(path));
+    // What `hide` names is no news to the user.
+    const isNews = (path: BytePath) =>
+      !this.announced.has(path) && policy.at(path, "file").sight !== "hidden";
+    const news = this.list(unexamined).filter(isNews);
     for (const path of news) this.announced.add(path);
     this.save();
     const [first] = news;

@@ -38,6 +38,7 @@ export function guardLayer(inner: Tree, options: GuardOptions) {
   const { stateFolder } = options;
   const parts = makeParts(inner, { layout, settings, stateFolder, invalidate: (path) => invalidate?.(path) });
   const { policy, store, marker, survey, links, tracked } = parts;
+  marker.addWorkingTree(repository);
   marker.useOutside(outside);
   const hidden = new HiddenFiles(parts, join(stateFolder, "guard.json"));
   // Until now the yard has seen nothing.

@@ -19,7 +19,7 @@ const MAYBE_CREDENTIAL = anyOf(
   /^\.(?:npmrc|yarnrc|yarnrc\.yml|pypirc|envrc|terraformrc|my\.cnf|sentryclirc|mcp\.json)$|^\.?bunfig\.toml$/,
   /\.(?:pem|key|p8|asc|priv|tfvars)$|^id_[\w-]+$|_(?:rsa|ecdsa|ed25519)$|^[^.]*key$|^auth\.json$/,
   /^\.?(?:credentials|secrets?)(?:\.(?:json|ya?ml|toml|ini|csv))?$|accesskeys\.csv$/,
-  /(?:service[-_]?account|client_secret|adminsdk|credentials|key).*\.json$|-[0-9a-f]{12}\.json$/,
+  /(?:service[-_]?account|client_secret|adminsdk|credentials).*\.json$|key\.json$|-[0-9a-f]{12}\.json$/,
 );
 
 const CREDENTIAL_PATH = /\/(?:\.docker\/config\.json|\.kube\/config|config\/credentials\/[^/]+\.key)$/;

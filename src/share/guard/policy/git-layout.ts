@@ -40,6 +40,7 @@ const FOLDERS = new Map<string, GitStep>([
   ["reftable", DATA],
   ["rr-cache", DATA],
   ["lfs", DATA],
+  ["lost-found", DATA],
   ["logs", { part: "logs" }],
   ["info", { part: "info" }],
   ["hooks", { part: "hooks" }],

@@ -1,5 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { configSchema } from "../../../config/schema.ts";
 import { toBytePath } from "../../tree.ts";
 import type { Kind } from "../contents.ts";
 import { holdsCredential } from "./credentials.ts";
@@ -129,6 +130,16 @@ describe("settings", () => {
     expect(at(".env", "file", rules)).toMatchObject({ sight: "plain", hold: undefined });
     expect(at("/r-worktrees/w/.env", "file", rules).sight).toBe("plain");
     expect(at("api/.env", "file", rules).sight).toBe("if-tracked");
+  });
+
+  test("show a file in an extra share, and one whose name looks like a glob", () => {
+    const { show } = configSchema.parse({ share: { show: ["../assets/.env", "app/[id]/.env"] } }).share;
+    const rules = policyWith({ show });
+    expect([at("/assets/.env", "file", rules).sight, at("app/[id]/.env", "file", rules).sight]).toEqual([
+      "plain",
+      "plain",
+    ]);
+    expect(configSchema.safeParse({ share: { show: ["a/../b"] } }).success).toBe(false);
   });
 
   test("cannot show git's credentials, or stop a hold", () => {
