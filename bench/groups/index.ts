@@ -1,7 +1,10 @@
 import type { Group } from "../group.ts";
+import { largeShare, share } from "./share.ts";
 import { start } from "./start.ts";
 
 /** In the order in which they run. `start` is first, so that the others reuse a stock VM that it booted. */
 export const GROUPS: Record<string, Group> = {
   start,
+  share,
+  "large-share": largeShare,
 };

@@ -176,7 +176,12 @@ export class View {
 
   private isOpenElsewhere(node: Node): boolean {
     const handle = this.files.peek(node);
-    return handle !== undefined && (handle.writable || handle.file.attributes().nlink > 0n);
+    try {
+      return handle !== undefined && (handle.writable || handle.file.attributes().nlink > 0n);
+    } catch {
+      // A file that cannot even be described is of no more use.
+      return true;
+    }
   }
 }
 

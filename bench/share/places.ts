@@ -1,0 +1,89 @@
+import { join } from "node:path";
+import { shellQuote } from "../../src/host/text.ts";
+import { succeeded, TestRepository } from "../../test/support/host.ts";
+import type { Bench } from "../group.ts";
+import { medians } from "../measure.ts";
+import type { Row } from "../rows.ts";
+import { makeRepository } from "./trees.ts";
+
+export type PlaceName = "pinfold" | "9p" | "virtiofs" | "VM disk";
+
+/** A copy of the same repository, on one kind of file system. */
+export interface Place {
+  /** Has the host write in it. The VM's disk is out of the host's reach. */
+  onHost(write: (folder: string) => void): Promise<void>;
+  /** Runs a script at its root, in a container, and gives the output. */
+  bash(script: string): Promise<string>;
+}
+
+/** The box has these in its git config, and the stock VM gets them too. */
+const GIT = `git() { command git -c safe.directory='*' -c core.checkStat=minimal "$@"; }`;
+const bashFor = (script: string) => ["bash", "-ec", `set -o pipefail; ${GIT}\n${script}`];
+
+export async function makePlaces({ host, stock }: Bench, files: number) {
+  const vm = await stock();
+  const name = `tree-${files}`;
+  const repository = new TestRepository(host, join(host.root, name));
+  makeRepository(repository.path, files);
+  const places: Partial<Record<PlaceName, Place>> = {
+    pinfold: {
+      onHost: async (write) => write(repository.path),
+      bash: async (script) => succeeded(await repository.pinfold(["run", "--", ...bashFor(script)])),
+    },
+  };
+  for (const protocol of ["9p", "virtiofs"] as const) {
+    const root = vm.paths[protocol];
+    if (!root) continue;
+    const folder = `${name}-${protocol}`;
+    const onHost: Place["onHost"] = (write) => {
+      write(join(vm.share, folder));
+      return vm.handOver();
+    };
+    await onHost((path) => makeRepository(path, files));
+    places[protocol] = { onHost, bash: (script) => vm.run(bashFor(script), `${root}/${folder}`) };
+  }
+  const disk = `${vm.paths.disk}/${name}`;
+  const source = shellQuote(`${vm.paths["9p"]}/${name}-9p/.git`);
+  const copy = `mkdir ${disk}; cd ${disk}; cp -r ${source} .; rm .git/index; git reset --quiet --hard`;
+  await vm.run(bashFor(`${copy}; find src -type f -exec touch -d yesterday {} +; git status`));
+  places["VM disk"] = {
+    onHost: () => Promise.reject(new Error("the host cannot write the VM's disk")),
+    bash: (script) => vm.run(bashFor(script), disk),
+  };
+  return { repository, places };
+}
+
+/** Seconds by the container's clock, so that entering the container does not count. */
+export async function timed(place: Place, script: string, before = ":"): Promise<number> {
+  const output = await place.bash(
+    `${before}; start=$EPOCHREALTIME; { ${script}; } >/dev/null; echo $start $EPOCHREALTIME`,
+  );
+  const [start = Number.NaN, end = Number.NaN] = output.trim().split(" ").map(Number);
+  return end - start;
+}
+
+export interface Comparison {
+  name: string;
+  unit?: string;
+  /** The baselines to run, each with how many times better Pinfold should be, if there is a target. */
+  against: Partial<Record<PlaceName, number | undefined>>;
+  rounds: number;
+  warmUps: number;
+  sample(place: Place): Promise<number>;
+}
+
+export async function compare(
+  places: Partial<Record<PlaceName, Place>>,
+  comparison: Comparison,
+): Promise<Row> {
+  const { name, unit = "s", against, sample } = comparison;
+  const chosen = Object.entries(places).filter(([side]) => side === "pinfold" || side in against);
+  const samplers = chosen.map(([side, place]) => [side, () => sample(place)] as const);
+  const { pinfold = Number.NaN, ...others } = await medians(Object.fromEntries(samplers), comparison);
+  const baselines = Object.entries(others).map(([side, value]) => ({
+    name: side,
+    value,
+    target: against[side as PlaceName],
+  }));
+  return { name, unit, pinfold, against: baselines };
+}
