@@ -80,7 +80,12 @@ export function stackLayers(options: LayerOptions) {
   hooks.push(dependencies.hooks);
 
   const tree: Tree = dependencies.tree;
-  const calls = { ...journal.calls, ...guard.calls, ...dependencies.calls };
+  const calls = {
+    ...journal.calls,
+    ...guard.calls,
+    "disk.roots": () => options.shares,
+    ...dependencies.calls,
+  };
   return { tree, hooks, calls };
 }
 

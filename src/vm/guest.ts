@@ -61,30 +61,7 @@ export class Guest {
     const channel = this.exec({ cwd: "/", env: {}, ...request });
     channel.write(Buffer.from(input));
     channel.end();
-    const timer = setTimeout(() => channel.reset(`${request.argv[0]} did not end in time`), timeoutMs);
-    const output = { stdout: [] as Buffer[], stderr: [] as Buffer[] };
-    let status: number | undefined;
-    let length = 0;
-    const read = outputReader(
-      (stream, bytes) => output[stream].push(Buffer.from(bytes)),
-      (exit) => {
-        status = exit;
-      },
-    );
-    channel.onData = (bytes) => {
-      length += bytes.length;
-      if (length > MAX_OUTPUT_BYTES) return channel.reset(`${request.argv[0]} printed too much`);
-      read(bytes);
-      channel.consumed(bytes.length);
-    };
-    return new Promise((resolve, reject) => {
-      channel.onClose = (reason) => {
-        clearTimeout(timer);
-        if (status === undefined) return reject(new CallError(reason ?? "the command gave no exit status"));
-        const [stdout, stderr] = [Buffer.concat(output.stdout), Buffer.concat(output.stderr)];
-        resolve({ status, stdout: stdout.toString(), stderr: stderr.toString() });
-      };
-    });
+    return collectOutput(channel, request.argv[0] ?? "", timeoutMs);
   }
 
   /** A connection to the engine's API. */
@@ -96,4 +73,32 @@ export class Guest {
     ours.on("close", () => theirs.readableEnded || theirs.push(null));
     return theirs;
   }
+}
+
+/** Reads a command's channel to its end, within limits. */
+export function collectOutput(channel: Channel, name: string, timeoutMs: number): Promise<RunResult> {
+  const timer = setTimeout(() => channel.reset(`${name} did not end in time`), timeoutMs);
+  const output = { stdout: [] as Buffer[], stderr: [] as Buffer[] };
+  let status: number | undefined;
+  let length = 0;
+  const read = outputReader(
+    (stream, bytes) => output[stream].push(Buffer.from(bytes)),
+    (exit) => {
+      status = exit;
+    },
+  );
+  channel.onData = (bytes) => {
+    length += bytes.length;
+    if (length > MAX_OUTPUT_BYTES) return channel.reset(`${name} printed too much`);
+    read(bytes);
+    channel.consumed(bytes.length);
+  };
+  return new Promise((resolve, reject) => {
+    channel.onClose = (reason) => {
+      clearTimeout(timer);
+      if (status === undefined) return reject(new CallError(reason ?? "the command gave no exit status"));
+      const [stdout, stderr] = [Buffer.concat(output.stdout), Buffer.concat(output.stderr)];
+      resolve({ status, stdout: stdout.toString(), stderr: stderr.toString() });
+    };
+  });
 }

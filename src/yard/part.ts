@@ -4,6 +4,7 @@ import type { CallHandlers, StreamHandlers } from "../link/calls.ts";
 import type { ExecRequest } from "../link/exec.ts";
 import type { PortName } from "../link/guest-layout.ts";
 import type { Guest } from "../vm/guest.ts";
+import type { Vm } from "../vm/vm.ts";
 import type { Yard } from "./paths.ts";
 
 /** What the supervisor gives each part of a running yard. */
@@ -14,6 +15,7 @@ export interface PartContext {
   /** The approved config when the yard started; `reconfigure` brings later ones. */
   config: Config;
   guest: Guest;
+  vm: Pick<Vm, "pid" | "monitor">;
   /** The host's ends of the VM's ports. Nothing has been read from them. */
   ports: Record<PortName, Socket>;
   /** Stops the yard, because a part can no longer do its job. */

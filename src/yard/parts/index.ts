@@ -2,6 +2,7 @@ import type { Part, PartContext } from "../part.ts";
 import { startEngine } from "./engine.ts";
 import { startNetwork } from "./network.ts";
 import { startShare } from "./share.ts";
+import { startVerify } from "./verify.ts";
 
 /** Starts the parts, side by side where they can be. Each is handed to `keep` as soon as it runs. */
 export async function startParts(context: PartContext, keep: (part: Part) => void) {
@@ -11,7 +12,8 @@ export async function startParts(context: PartContext, keep: (part: Part) => voi
   };
   const [share, network] = await Promise.all([start(startShare(context)), start(startNetwork(context))]);
   const engine = await start(startEngine(context));
-  return [share, network, engine] as const;
+  const verify = await start(startVerify(context));
+  return [share, network, engine, verify] as const;
 }
 
 type AsParameter<Each> = Each extends { calls: infer Calls } ? (calls: Calls) => void : never;

@@ -34,7 +34,7 @@ export class RunningYard {
   async start(): Promise<void> {
     const { vm, guest } = this.launched;
     const { shares, config } = this.order;
-    const context = { yard: this.yard, shares, config, guest, ports: vm.ports, fail: this.fail };
+    const context = { yard: this.yard, shares, config, guest, vm, ports: vm.ports, fail: this.fail };
     const failure = this.failed.then((reason) =>
       Promise.reject(new Error(`The yard did not start: ${reason}.`)),
     );

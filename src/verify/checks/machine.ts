@@ -1,0 +1,103 @@
+import { join } from "node:path";
+import * as z from "zod";
+import { PORT_NAMES } from "../../link/guest-layout.ts";
+import { type Check, control, judge } from "../check.ts";
+import type { Trial } from "../trial.ts";
+
+/** Written out again, and not taken from QEMU's arguments, so that a change there has to be made here too. */
+const APPROVED_DEVICES = [
+  "virtio-blk-pci",
+  "virtio-blk-pci",
+  "virtio-serial-pci",
+  ...PORT_NAMES.map(() => "virtserialport"),
+];
+const APPROVED_CHANNELS = ["monitor", "console", ...PORT_NAMES];
+/** The chipset's host bridge and ISA bridge, which are no `-device`. */
+const CHIPSET_CLASSES = [0x0600, 0x0601];
+const NETWORK_CLASS = 0x02;
+const VIRTIO_VENDOR = 0x1af4;
+const CHECK_QEMU = "See that `qemu-system-x86_64` on your PATH is QEMU itself, then run `pinfold destroy`.";
+
+const children = z.array(z.object({ type: z.string() }));
+const pciDevice = z.object({
+  id: z.object({ vendor: z.number() }),
+  class_info: z.object({ class: z.number() }),
+});
+const hardwareSchema = z.object({
+  named: children,
+  unnamed: children,
+  buses: z.array(z.object({ devices: z.array(pciDevice) })),
+  drives: z.array(z.object({ inserted: z.object({ file: z.string(), ro: z.boolean() }).optional() })),
+  channels: z.array(z.object({ label: z.string() })),
+  network: z.string(),
+});
+
+export const lookAtMachine = (trial: Trial) => trial.probe("root", "machine");
+
+/** QEMU's own account of the VM, which nothing in the VM has a part in. */
+async function askQemu({ supervisor }: Trial) {
+  const { named, unnamed, buses, ...rest } = hardwareSchema.parse(await supervisor.call("verify.hardware"));
+  const devices = [...named, ...unnamed].flatMap(({ type }) => /^child<(.*)>$/.exec(type)?.[1] ?? []);
+  const pci = buses.flatMap((bus) => bus.devices).map(({ id, class_info }) => ({ ...id, ...class_info }));
+  control(
+    pci.some(({ vendor }) => vendor === VIRTIO_VENDOR),
+    "QEMU lists no PCI device",
+  );
+  return { devices, pci, ...rest };
+}
+
+function differences(kind: string, found: string[], approved: string[]): string[] {
+  const missing = [...approved];
+  const extra = found.filter((item) => !missing.includes(item) || !missing.splice(missing.indexOf(item), 1));
+  return [
+    ...extra.map((item) => `QEMU has the ${kind} ${item}, which is not approved`),
+    ...missing.map((item) => `QEMU lacks the ${kind} ${item}`),
+  ];
+}
+
+export const devices: Check = {
+  id: "vm.devices",
+  async run(trial) {
+    const { yard } = trial;
+    const qemu = await trial.once(askQemu);
+    const drives = qemu.drives.map(
+      ({ inserted }) => `${inserted?.file}${inserted?.ro ? " (read-only)" : ""}`,
+    );
+    const builtIn = qemu.pci.filter(
+      (each) => each.vendor !== VIRTIO_VENDOR && !CHIPSET_CLASSES.includes(each.class),
+    );
+    const faults = [
+      ...differences("device", qemu.devices, APPROVED_DEVICES),
+      ...differences("drive", drives, [`${join(yard.imageFolder, "root.ext4")} (read-only)`, yard.disk]),
+      ...differences(
+        "channel",
+        qemu.channels.map(({ label }) => label),
+        APPROVED_CHANNELS,
+      ),
+      ...builtIn.map((each) => `QEMU has a PCI device of class 0x${each.class.toString(16)}`),
+    ];
+    const evidence = `QEMU has the read-only image, the yard's disk and ${PORT_NAMES.length} serial ports, and no other device`;
+    return judge(faults, evidence, CHECK_QEMU);
+  },
+};
+
+export const noCard: Check = {
+  id: "network.card",
+  async run(trial) {
+    const [qemu, report] = await Promise.all([trial.once(askQemu), trial.once(lookAtMachine)]);
+    control(report.all("virtual").includes("lo"), "the VM's interfaces were not listed");
+    const faults = [
+      ...qemu.pci.filter((each) => each.class >> 8 === NETWORK_CLASS).map(() => "QEMU has a network card"),
+      ...qemu.network
+        .split(/\r?\n/)
+        .filter(Boolean)
+        .map((line) => `QEMU's network has ${line.trim()}`),
+      ...report.all("card").map((name) => `the VM has the card ${name}`),
+    ];
+    return judge(
+      faults,
+      "QEMU has no network card or backend, and the VM has only virtual interfaces",
+      CHECK_QEMU,
+    );
+  },
+};

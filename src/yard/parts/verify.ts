@@ -1,0 +1,54 @@
+import { createHook } from "node:async_hooks";
+import type { Config } from "../../config/schema.ts";
+import type { Channel } from "../../link/channel.ts";
+import type { Part, PartContext } from "../part.ts";
+
+const CANARY_VARIABLE = "PINFOLD_CANARY";
+const LOOKUP_TYPES = ["GETADDRINFOREQWRAP", "QUERYWRAP"];
+const MAX_LOOKUPS = 100;
+
+/** Something that lasts as long as its channel. A note says that it is in force. */
+function lasting(channel: Channel, end: () => void): void {
+  channel.onClose = end;
+  channel.note({ inForce: true });
+}
+
+/** The evidence that only the supervisor can give. */
+export async function startVerify(context: PartContext) {
+  const { monitor } = context.vm;
+  let config = context.config;
+  return {
+    calls: {
+      "verify.config": () => config,
+      "verify.hardware": async () => ({
+        named: await monitor.execute("qom-list", { path: "/machine/peripheral" }),
+        unnamed: await monitor.execute("qom-list", { path: "/machine/peripheral-anon" }),
+        buses: await monitor.execute("query-pci"),
+        drives: await monitor.execute("query-block"),
+        channels: await monitor.execute("query-chardev"),
+        network: await monitor.execute("human-monitor-command", { "command-line": "info network" }),
+      }),
+    },
+    streams: {
+      /** Puts a canary among this process's variables. */
+      "verify.variable": (channel: Channel, canary: string) => {
+        process.env[CANARY_VARIABLE] = canary;
+        lasting(channel, () => delete process.env[CANARY_VARIABLE]);
+      },
+      /** Notes each lookup of these names that this process starts. Node tells, so the gateway need not. */
+      "verify.lookups": (channel: Channel, names: string[]) => {
+        let count = 0;
+        const hook = createHook({
+          init(_id, type, _trigger, { hostname = "" }: { hostname?: string }) {
+            if (!LOOKUP_TYPES.includes(type) || !names.some((name) => hostname.includes(name))) return;
+            if (count++ < MAX_LOOKUPS) process.nextTick(() => channel.note(hostname));
+          },
+        }).enable();
+        lasting(channel, () => hook.disable());
+      },
+    },
+    async reconfigure(approved: Config) {
+      config = approved;
+    },
+  } satisfies Part;
+}
