@@ -1,4 +1,5 @@
 import type { Config } from "../../config/schema.ts";
+import { restartEngineService } from "../../engine/service.ts";
 import { Denials, explainDenials } from "../../gateway/denials.ts";
 import { hostNetwork } from "../../gateway/dial/network.ts";
 import { Gateway } from "../../gateway/gateway.ts";
@@ -51,6 +52,7 @@ export async function startNetwork(context: PartContext) {
     .then(() => gateway.tellGuest("begin", undefined))
     .catch((error) => fail(error.message));
   const { env } = await furnish(context, gateway, settings, config.registry_mirror);
+  if (config.registry_mirror) await restartEngineService(context.guest);
 
   return {
     /** Forwards exactly these guest ports from now on, and gives the host ports that they got. */
@@ -87,7 +89,9 @@ export async function startNetwork(context: PartContext) {
       const mirrorChanged = network.registry_mirror !== config.registry_mirror;
       config = network;
       await reload();
-      if (mirrorChanged) await furnish(context, gateway, settings, config.registry_mirror);
+      if (!mirrorChanged) return;
+      await furnish(context, gateway, settings, config.registry_mirror);
+      await restartEngineService(context.guest);
     },
     async stop() {
       gateway.close();
