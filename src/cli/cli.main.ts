@@ -30,8 +30,11 @@ function exitWith(status: number): void {
 }
 
 const collect = (value: string, earlier: string[] = []) => [...earlier, value];
+const ENV_OPTION = ["-e, --env <NAME=VALUE>", "set a variable for the command", collect] as const;
 const inBox = (usage: string, summary: string) =>
-  verb(usage, summary).option("-e, --env <NAME=VALUE>", "set a variable for the command", collect);
+  verb(usage, summary)
+    .option(...ENV_OPTION)
+    .option("-p, --publish <[HOST:]PORT>", "publish a port of the box while the command runs", collect);
 
 program.commandsGroup("Work in the yard:");
 inBox("run <command...>", "run a command in the box, at the current path")
@@ -40,9 +43,20 @@ inBox("run <command...>", "run a command in the box, at the current path")
 inBox("shell", "open a shell in the box").action(async (options) =>
   exitWith(await (await import("./shell.ts")).shell(options)),
 );
+verb("compose [args...]", "run Compose in the box")
+  .option(...ENV_OPTION)
+  .helpOption(false)
+  .allowUnknownOption()
+  .passThroughOptions()
+  .action(async (args, options) => exitWith(await (await import("./compose.ts")).compose(args, options)));
 
 program.commandsGroup("The yard's life:");
-report("up", "start the yard").action(async (options) => (await import("./up.ts")).up(options));
+report("up", "start the yard and its compose stack, and print the stack's addresses")
+  .option("-f, --file <FILE>", "a compose file to use instead of the nearest", collect)
+  .option("--profile <NAME>", "turn on a profile", collect)
+  .option(...ENV_OPTION)
+  .option("--timeout <SECONDS>", "how long to wait for the services to be healthy", "900")
+  .action(async (options) => (await import("./up.ts")).up(options));
 report("down [repository]", "stop the yard, and keep everything").action(async (repository, options) =>
   (await import("./down.ts")).down(repository, options),
 );

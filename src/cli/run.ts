@@ -6,6 +6,7 @@ import type { CommonOptions } from "./terminal/output.ts";
 
 export interface RunOptions extends CommonOptions {
   env?: string[];
+  publish?: string[];
 }
 
 /** A bare name is refused: nothing of the host's environment goes in unless its value is written out. */
@@ -18,9 +19,22 @@ function parseVariable(assignment: string): [string, string] {
   );
 }
 
+export const parseVariables = ({ env = [] }: RunOptions) => Object.fromEntries(env.map(parseVariable));
+
+function parsePort(text: string): { guest: number; prefer: number } {
+  const [, host, guest] = /^(?:(\d+):)?(\d+)$/.exec(text) ?? [];
+  const port = { guest: Number(guest), prefer: Number(host ?? guest) };
+  if (Object.values(port).every((number) => number >= 1 && number <= 65_535)) return port;
+  throw new PinfoldError(
+    `--publish ${text} is not a port.`,
+    "Write PORT or HOST:PORT, each from 1 to 65535.",
+  );
+}
+
 export async function run(argv: string[], options: RunOptions): Promise<number> {
-  const env = Object.fromEntries((options.env ?? []).map(parseVariable));
+  const env = parseVariables(options);
+  const publish = options.publish?.map(parsePort);
   const cwd = workingFolder();
   using supervisor = await enterYard(locateYard(cwd), options);
-  return await attachCommand(supervisor, { argv, cwd, env });
+  return await attachCommand(supervisor, { argv, cwd, env, publish });
 }

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { boxExample, boxSection } from "./sections/box.ts";
 import { dependenciesExample, dependenciesSection } from "./sections/dependencies.ts";
 import { networkExample, networkSection } from "./sections/network.ts";
 import { shareExample, shareSection } from "./sections/share.ts";
@@ -9,6 +10,7 @@ import { vmExample, vmSection } from "./sections/vm.ts";
 export const configSchema = z.strictObject({
   shares: z.array(z.string().min(1)).max(16).default([]),
   vm: vmSection.prefault({}),
+  box: boxSection.prefault({}),
   network: networkSection.prefault({}),
   share: shareSection.prefault({}),
   undo: undoSection.prefault({}),
@@ -28,6 +30,7 @@ const header = `# Pinfold's settings for this repository. Every line is optional
 export const exampleConfig = [
   header,
   vmExample,
+  boxExample,
   networkExample,
   shareExample,
   undoExample,

@@ -15,6 +15,12 @@ export interface GuestFile {
   contents: string;
 }
 
+/** An image in the engine's store, and its `NAME=VALUE` variables. */
+export interface BoxImage {
+  id: string;
+  env: string[];
+}
+
 /** The calls that the control agent answers. None of them has a result. */
 export interface ControlCalls {
   /** Returns once the system, the engine and the box are running. */
@@ -23,6 +29,8 @@ export interface ControlCalls {
   /** Binds the mounted shares into the box, now and whenever it is started again. */
   showShares: { shares: string[] };
   writeFiles: { files: GuestFile[] };
+  /** Makes the box a container of this image, or with none the default box, unless it is that already. */
+  useBox: { image?: BoxImage };
   growDisk: undefined;
   /** Stops the containers and flushes the disk. The host then ends the VM. */
   settle: undefined;
@@ -32,4 +40,6 @@ export interface ControlStreams {
   exec: ExecRequest & { now: number };
   /** A connection to the engine's socket. */
   engine: undefined;
+  /** Carries a note whenever a container starts or ends. */
+  containerChanges: undefined;
 }

@@ -10,6 +10,10 @@ export interface ExecRequest {
   env: Record<string, string>;
   /** Which of stdin, stdout and stderr are a terminal, and its size. The others are pipes. */
   terminal?: { streams: [boolean, boolean, boolean]; rows: number; columns: number };
+  /** A file in the box that the command sees as /etc/hosts. */
+  hostsFile?: string;
+  /** For the supervisor: the ports to publish on the host while the command runs. */
+  publish?: { guest: number; prefer?: number }[];
 }
 
 export type ExecNote = { signal: NodeJS.Signals } | { rows: number; columns: number };

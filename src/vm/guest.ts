@@ -64,6 +64,11 @@ export class Guest {
     return collectOutput(channel, request.argv[0] ?? "", timeoutMs);
   }
 
+  /** The VM decides how often `listener` is called. */
+  onContainerChange(listener: () => void): void {
+    this.link.open({ name: "containerChanges" }).onNote = listener;
+  }
+
   /** A connection to the engine's API. */
   connectToEngine(): Duplex {
     const [ours, theirs] = duplexPair();

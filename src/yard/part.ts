@@ -25,13 +25,16 @@ export interface PartContext {
 /** Runs when a command has ended, before its caller returns. Gives lines for the user. */
 export type AfterCommand = (exitCode: number) => Promise<string[]>;
 
+/** Shows a line to the user of a command at once. */
+export type Say = (line: string) => void;
+
 /** One capability of a running yard: the share, the network, the engine. */
 export interface Part {
   /** What the CLI may ask the supervisor for. */
   calls?: CallHandlers;
   streams?: StreamHandlers;
   /** Runs before each command, and may add to its environment. It is on the path of every `run`. */
-  beforeCommand?(request: ExecRequest): Promise<AfterCommand | undefined>;
+  beforeCommand?(request: ExecRequest, say: Say): Promise<AfterCommand | undefined>;
   /** Fields for `status --json`. Its `notices` are printed too. */
   status?(): Promise<object & { notices?: string[] }>;
   /** The admin accepted a new config. */

@@ -59,6 +59,4 @@ export function yardOf(repository: string) {
   };
 }
 
-/** Whether `path` is `folder` or lies under it. Both are absolute and normal. */
-export const contains = (folder: string, path: string) =>
-  `${path}/`.startsWith(folder === "/" ? "/" : `${folder}/`);
+export { contains } from "../link/paths.ts";

@@ -1,10 +1,11 @@
 import { existsSync, lstatSync, mkdirSync, realpathSync, statSync } from "node:fs";
 import { homedir, userInfo } from "node:os";
-import { basename, dirname, join, resolve } from "node:path";
+import { join, resolve } from "node:path";
 import type { Config } from "../config/schema.ts";
 import { errorCode, PinfoldError } from "../host/errors.ts";
 import { shellQuote } from "../host/text.ts";
 import { DATA_DIR } from "../link/guest-layout.ts";
+import { realPath } from "../link/paths.ts";
 import { cacheHome, contains, socketsRoot, stateHome, type Yard } from "./paths.ts";
 
 /** A share at one of these, or above it, would cover the VM's own system. */
@@ -16,11 +17,6 @@ const GUEST_SYSTEM = [
   "/run/user/1000",
   DATA_DIR,
 ];
-
-/** The real path that `path` has, or will have once it is made. */
-function realPath(path: string): string {
-  return existsSync(path) ? realpathSync.native(path) : join(realPath(dirname(path)), basename(path));
-}
 
 function homeFolders(): string[] {
   try {

@@ -1,23 +1,14 @@
-import { closeSync, mkdirSync, readFileSync, readlinkSync, statSync } from "node:fs";
+import { closeSync, mkdirSync, readlinkSync, statSync } from "node:fs";
+import type { BoxImage, GuestFile } from "../../link/control.ts";
 import type { ExecRequest } from "../../link/exec.ts";
-import { BOX_NAME, ENGINE_SOCKET, ENGINE_UID } from "../../link/guest-layout.ts";
+import { ENGINE_UID } from "../../link/guest-layout.ts";
+import { BOX_BASE, BOX_SHARES_FILE } from "../../link/stack.ts";
 import { checked, libc } from "../system/libc.ts";
 import { type Child, O_CLOEXEC, spawn } from "../system/spawn.ts";
-import { asEngineUser, launcher, runAs, SYSTEM_PATH } from "./commands.ts";
+import { environmentOf, startBoxContainer, stopBoxContainer } from "./box-container.ts";
+import { launcher } from "./commands.ts";
+import { writeFile } from "./files.ts";
 import { inNamespaceOf, openCgroupOf, withEngineAccess } from "./namespaces.ts";
-
-const ROOT = "/run/pinfold/box";
-const PID_FILE = `/run/user/${ENGINE_UID}/box.pid`;
-const SOCKET_IN_BOX = "/run/docker.sock";
-
-const ENVIRONMENT = {
-  PATH: SYSTEM_PATH,
-  HOME: "/root",
-  USER: "root",
-  SHELL: "/bin/bash",
-  LANG: "C.UTF-8",
-  CONTAINER_HOST: `unix://${SOCKET_IN_BOX}`,
-};
 
 const AT_FDCWD = -100;
 const AT_EMPTY_PATH = 0x1000;
@@ -38,12 +29,22 @@ const moveMount = checked(
 );
 const poll = libc.func("int poll(void *fds, unsigned long count, int timeout)");
 
+/** Gives what follows it a mount namespace of its own, with `file` as /etc/hosts. */
+function withHosts(file: string): string[] {
+  const busybox = `${BOX_BASE}/usr/bin/busybox`;
+  const script = 'mount --bind "$0" /etc/hosts && exec "$@"';
+  return [busybox, "unshare", "--mount", "--propagation=slave", busybox, "sh", "-c", script, file];
+}
+
 /** The running box. Commands enter it directly, which takes a fraction of the time of `podman exec`. */
 export class Box {
   private readonly pidfd: number;
   private readonly cgroup: number;
 
-  constructor(private readonly pid: number) {
+  constructor(
+    private readonly pid: number,
+    private readonly environment: Record<string, string>,
+  ) {
     this.pidfd = pidfdOpen(pid, 0);
     // The pid came from a file that the engine's user can write.
     const isRootless = readlinkSync(`/proc/${pid}/ns/user`) !== readlinkSync("/proc/self/ns/user");
@@ -63,7 +64,10 @@ export class Box {
 
   spawn(request: ExecRequest, stdio: number[], terminal?: number): Child {
     const enter = ["--target", String(this.pid), "--user", "--mount", "--uts", "--ipc", "--cgroup"];
-    const command = launcher({ ...request, env: { ...ENVIRONMENT, ...request.env } });
+    const command = [
+      ...(request.hostsFile ? withHosts(request.hostsFile) : []),
+      ...launcher({ ...request, env: { ...this.environment, ...request.env } }),
+    ];
     // nsenter would fork to enter the pid namespace, and the fork would stand between us and the command.
     return inNamespaceOf(this.pidfd, "pid", () =>
       spawn(["/usr/bin/nsenter", ...enter, "--", ...command], stdio, terminal, this.cgroup),
@@ -92,37 +96,60 @@ export class Box {
 }
 
 let shares: string[] = [];
+let image: BoxImage | undefined;
+/** What the host has put in the box, by path. A box that starts later gets it too. */
+const boxFiles = new Map<string, string>();
 let current: Box | undefined;
 let starting: Promise<Box> | undefined;
 
 /** The box, which is started again if somebody has stopped or removed it. */
 export async function runningBox(): Promise<Box> {
-  if (current?.alive) return current;
-  starting ??= startBox().finally(() => {
-    starting = undefined;
-  });
-  return starting;
+  if (!starting && current?.alive) return current;
+  return starting ?? replaceBox(async () => {});
 }
 
 export async function showShares(paths: string[]): Promise<void> {
+  await writeFiles([{ where: "box", path: BOX_SHARES_FILE, contents: JSON.stringify(paths) }]);
   const box = await runningBox();
   shares = paths;
   for (const share of shares) box.bind(share);
 }
 
+export async function writeFiles(files: GuestFile[]): Promise<void> {
+  const box = await runningBox();
+  for (const { where, path, contents } of files) {
+    if (where === "box") {
+      box.inside(() => writeFile(path, contents));
+      boxFiles.set(path, contents);
+    } else writeFile(path, contents);
+  }
+}
+
+/** @param wanted Undefined for the default box. */
+export async function useBox(wanted?: BoxImage): Promise<void> {
+  await starting?.catch(() => {});
+  if (wanted?.id === image?.id) return;
+  await replaceBox(async () => {
+    await stopBoxContainer(image);
+    image = wanted;
+  });
+}
+
+function replaceBox(prepare: () => Promise<void>): Promise<Box> {
+  starting = prepare()
+    .then(startBox)
+    .finally(() => {
+      starting = undefined;
+    });
+  return starting;
+}
+
 async function startBox(): Promise<Box> {
   current?.release();
   current = undefined;
-  await runAs(
-    asEngineUser,
-    ...["podman", "run", "--detach", "--replace", `--name=${BOX_NAME}`, `--pidfile=${PID_FILE}`],
-    ...["--network=host", "--hostname=pinfold", "--pids-limit=8192", "--shm-size=1g", "--stop-timeout=1"],
-    ...["--log-driver=none", `--volume=${ENGINE_SOCKET}:${SOCKET_IN_BOX}`],
-    ...Object.entries(ENVIRONMENT).map(([name, value]) => `--env=${name}=${value}`),
-    ...["--volume=/usr/bin/catatonit:/run/init:ro", "--rootfs", ROOT, "/run/init", "-P"],
-  );
-  const box = new Box(Number(withEngineAccess(() => readFileSync(PID_FILE, "utf8"))));
+  const box = new Box(await startBoxContainer(image), environmentOf(image));
   for (const share of shares) box.bind(share);
+  for (const [path, contents] of boxFiles) box.inside(() => writeFile(path, contents));
   current = box;
   return box;
 }

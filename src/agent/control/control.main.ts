@@ -6,9 +6,9 @@ import type { ControlCalls, ControlStreams } from "../../link/control.ts";
 import { ENGINE_SOCKET } from "../../link/guest-layout.ts";
 import { linkOverPort } from "../system/port.ts";
 import { announceReady } from "../system/ready.ts";
-import { showShares } from "./box.ts";
+import { showShares, useBox, writeFiles } from "./box.ts";
+import { reportContainerChanges } from "./container-changes.ts";
 import { exec } from "./exec.ts";
-import { writeFiles } from "./files.ts";
 import { identify, setClock } from "./identity.ts";
 import { boot, growDisk, settle } from "./lifecycle.ts";
 import { withEngineAccess } from "./namespaces.ts";
@@ -18,6 +18,7 @@ const calls: { [Name in keyof ControlCalls]: (params: ControlCalls[Name]) => Pro
   identify,
   showShares: ({ shares }) => showShares(shares),
   writeFiles: ({ files }) => writeFiles(files),
+  useBox: ({ image }) => useBox(image),
   growDisk,
   settle,
 };
@@ -28,6 +29,7 @@ const streams: { [Name in keyof ControlStreams]: (channel: Channel, params: Cont
       setClock(request.now);
       return exec(channel, request);
     },
+    containerChanges: reportContainerChanges,
     engine: (channel) => {
       const socket = withEngineAccess(() => connect({ path: ENGINE_SOCKET, allowHalfOpen: true }));
       bridgeSocket(channel, socket);

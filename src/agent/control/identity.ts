@@ -2,7 +2,7 @@ import { closeSync, openSync, readFileSync, writeFileSync } from "node:fs";
 import type { Identity } from "../../link/control.ts";
 import { ENGINE_UID } from "../../link/guest-layout.ts";
 import { checked } from "../system/libc.ts";
-import { writeFiles } from "./files.ts";
+import { writeFiles } from "./box.ts";
 import { withEngineAccess } from "./namespaces.ts";
 
 const CLOCK_REALTIME = 0;

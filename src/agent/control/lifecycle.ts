@@ -1,9 +1,11 @@
 import { runningBox } from "./box.ts";
 import { asEngineUser, asRoot, runAs } from "./commands.ts";
+import { watchContainers } from "./container-changes.ts";
 
 export async function boot(warmUp: boolean): Promise<void> {
   await runAs(asRoot, "systemctl", "start", "pinfold.target");
   await runningBox();
+  watchContainers();
   if (warmUp) await runAs(asRoot, "/usr/lib/pinfold/warm-up");
 }
 

@@ -13,7 +13,10 @@ const BROKEN_PIPE_STATUS = 141;
 const windowSize = () => ({ rows: process.stdout.rows || 24, columns: process.stdout.columns || 80 });
 
 /** Runs a command in the box on this process's stdin, stdout and stderr, and gives its exit status. */
-export function attachCommand(supervisor: Supervisor, command: Pick<ExecRequest, "argv" | "cwd" | "env">) {
+export function attachCommand(
+  supervisor: Supervisor,
+  command: Pick<ExecRequest, "argv" | "cwd" | "env" | "publish">,
+) {
   const { stdin, stdout, stderr } = process;
   const request: ExecRequest = { where: "box", ...command };
   if (stdout.isTTY) {
@@ -28,6 +31,7 @@ export function attachCommand(supervisor: Supervisor, command: Pick<ExecRequest,
   channel.onNote = (value) => {
     const note = value as CommandNote;
     if ("notices" in note) notices.push(...note.notices);
+    else if ("say" in note) notice(note.say);
     else detach = sendInput(channel, request);
   };
   showOutput(channel, (exit) => {

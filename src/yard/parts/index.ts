@@ -2,6 +2,7 @@ import type { Part, PartContext } from "../part.ts";
 import { startEngine } from "./engine.ts";
 import { startNetwork } from "./network.ts";
 import { startShare } from "./share.ts";
+import { startStack } from "./stack.ts";
 import { startVerify } from "./verify.ts";
 
 /** Starts the parts, side by side where they can be. Each is handed to `keep` as soon as it runs. */
@@ -12,8 +13,9 @@ export async function startParts(context: PartContext, keep: (part: Part) => voi
   };
   const [share, network] = await Promise.all([start(startShare(context)), start(startNetwork(context))]);
   const engine = await start(startEngine(context));
+  const stack = await start(startStack(context, network));
   const verify = await start(startVerify(context));
-  return [share, network, engine, verify] as const;
+  return [share, network, engine, stack, verify] as const;
 }
 
 type AsParameter<Each> = Each extends { calls: infer Calls } ? (calls: Calls) => void : never;

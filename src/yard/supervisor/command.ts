@@ -9,7 +9,7 @@ import type { RunningYard } from "./running-yard.ts";
 const LOST_STATUS = 125;
 
 /** The only notes that reach the CLI are the supervisor's own. */
-export type CommandNote = { started: true } | { notices: string[] };
+export type CommandNote = { started: true } | { say: string } | { notices: string[] };
 
 /** Carries one of the user's commands between the CLI and the agent, with the parts' work around it. */
 export async function relayCommand(
@@ -17,7 +17,9 @@ export async function relayCommand(
   client: Channel,
   request: ExecRequest,
 ): Promise<void> {
-  const afterwards = await Promise.all(running.parts.map((part) => part.beforeCommand?.(request)));
+  const say = (line: string) => client.note({ say: line } satisfies CommandNote);
+  const prepared = await Promise.allSettled(running.parts.map((part) => part.beforeCommand?.(request, say)));
+  const afterwards = prepared.map((result) => (result.status === "fulfilled" ? result.value : undefined));
   const finish = async (status: number) =>
     (await Promise.all(afterwards.map((after) => after?.(status)))).flat();
   let finishing: ReturnType<typeof finish> | undefined;
@@ -25,7 +27,10 @@ export async function relayCommand(
     finishing ??= finish(LOST_STATUS);
     finishing.catch(console.error);
   };
-  if (client.closed) return abandoned();
+  const refusal = prepared.find((result) => result.status === "rejected");
+  if (refusal || client.closed) abandoned();
+  if (refusal) throw refusal.reason;
+  if (client.closed) return;
 
   const command = running.launched.guest.exec(request);
   bridgeChannels(client, command);

@@ -1,0 +1,17 @@
+import { watch } from "node:fs";
+import type { Channel } from "../../link/channel.ts";
+import { ENGINE_UID } from "../../link/guest-layout.ts";
+
+/** crun keeps a folder here for each container, from its start to its end. */
+const RUNTIME_STATE = `/run/user/${ENGINE_UID}/crun`;
+
+let listener: Channel | undefined;
+
+/** The engine's own stream of events would do, but it polls a file four times a second. */
+export function watchContainers(): void {
+  watch(RUNTIME_STATE, () => listener?.note("changed"));
+}
+
+export function reportContainerChanges(channel: Channel): void {
+  listener = channel;
+}

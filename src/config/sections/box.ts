@@ -1,0 +1,30 @@
+import * as z from "zod";
+
+const PORT = { error: "must be a port from 1 to 65535" };
+
+export const boxSection = z
+  .strictObject({
+    image: z
+      .string()
+      .regex(/^[a-z0-9][\w.:/@-]*$/i, { error: 'must be an image\'s name, such as "node:22"' })
+      .optional(),
+    dockerfile: z.string().min(1).optional(),
+    packages: z
+      .array(z.string().regex(/^[a-z0-9][\w.+:=~/-]+$/, { error: "must be a Debian package's name" }))
+      .max(256)
+      .default([]),
+    ports: z.array(z.int(PORT).min(1, PORT).max(65_535, PORT)).max(64).default([]),
+  })
+  .refine(({ image, dockerfile }) => !(image && dockerfile), {
+    path: ["dockerfile"],
+    error: "cannot be set together with image",
+  });
+
+export type BoxSettings = z.output<typeof boxSection>;
+
+export const boxExample = `[box]
+# image = "node:22"                # by default Debian, with git, Node and the Docker CLI
+# dockerfile = "dev/Dockerfile"    # instead of image; its folder is the build's context
+# packages = ["make", "python3"]   # installed with apt-get
+# ports = [3000]                   # servers in the box to publish on the host's localhost
+`;

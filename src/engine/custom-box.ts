@@ -1,0 +1,93 @@
+import { dirname, resolve } from "node:path";
+import type { BoxSettings } from "../config/sections/box.ts";
+import { PinfoldError } from "../host/errors.ts";
+import type { BoxImage } from "../link/control.ts";
+import { contains } from "../link/paths.ts";
+import type { Guest, RunRequest } from "../vm/guest.ts";
+import { askEngine } from "./api.ts";
+import { imageDetails } from "./containers.ts";
+
+const BUILT_IMAGE = "localhost/pinfold/box";
+const STEP_TIMEOUT_MS = 2 * 60 * 60_000;
+const SHOWN_LINES = 20;
+
+/** In the box, so that a new box installs them again. */
+const PACKAGES_STAMP = "/var/lib/pinfold-packages";
+const INSTALL = `
+  apt-get update && apt-get install --yes --no-install-recommends "$@" && echo "$*" >${PACKAGES_STAMP}`;
+
+export type BoxRecipe = Omit<BoxSettings, "ports">;
+
+export const isDefaultBox = ({ image, dockerfile, packages }: BoxRecipe) =>
+  !image && !dockerfile && packages.length === 0;
+
+export interface BoxOrder {
+  guest: Guest;
+  recipe: BoxRecipe;
+  /** The repository is first. */
+  shares: string[];
+  say(line: string): void;
+}
+
+/** Makes the running box the one that the settings describe. All of the work is done in the VM. */
+export async function makeBox(order: BoxOrder): Promise<void> {
+  const { guest, recipe } = order;
+  const name = recipe.dockerfile ? await build(order, recipe.dockerfile) : await pull(order);
+  const image: BoxImage | undefined = name
+    ? await askEngine(guest.connectToEngine(), `/v5.0.0/libpod/images/${name}/json`, imageDetails)
+    : undefined;
+  await guest.call("useBox", { image });
+  await install(order);
+}
+
+async function pull(order: BoxOrder): Promise<string | undefined> {
+  const { image } = order.recipe;
+  if (!image) return undefined;
+  const known = await order.guest.run({ where: "engine", argv: ["podman", "image", "exists", image] });
+  if (known.status === 0) return image;
+  await step(order, `Pulling ${image} for the box`, {
+    where: "engine",
+    argv: ["podman", "pull", "--quiet", image],
+  });
+  return image;
+}
+
+async function build(order: BoxOrder, dockerfile: string): Promise<string> {
+  const file = resolve(order.shares[0] ?? "", dockerfile);
+  if (!order.shares.some((share) => contains(share, file))) {
+    throw new PinfoldError(
+      `The box's Dockerfile, ${file}, is outside the yard's shares.`,
+      "Set `dockerfile` in pinfold.toml to a path in the repository.",
+    );
+  }
+  // Docker's format keeps SHELL, which later steps of a Dockerfile may rely on.
+  const argv = ["podman", "build", "--layers", "--format=docker", `--tag=${BUILT_IMAGE}`, `--file=${file}`];
+  await step(order, `Building the box from ${dockerfile}`, {
+    where: "engine",
+    argv: [...argv, dirname(file)],
+  });
+  return BUILT_IMAGE;
+}
+
+async function install(order: BoxOrder): Promise<void> {
+  const { packages } = order.recipe;
+  if (packages.length === 0) return;
+  const stamp = await order.guest.run({ where: "box", argv: ["cat", PACKAGES_STAMP] });
+  if (stamp.stdout.trim() === packages.join(" ")) return;
+  await step(order, `Installing ${packages.join(", ")} in the box`, {
+    where: "box",
+    argv: ["sh", "-c", INSTALL, "pinfold", ...packages],
+    env: { DEBIAN_FRONTEND: "noninteractive" },
+  });
+}
+
+async function step({ guest, say }: BoxOrder, title: string, request: RunRequest): Promise<void> {
+  say(title);
+  const { status, stdout, stderr } = await guest.run({ ...request, timeoutMs: STEP_TIMEOUT_MS });
+  if (status === 0) return;
+  const lastLines = (text: string) => text.trim().split("\n").slice(-SHOWN_LINES).join("\n");
+  throw new PinfoldError(
+    `${title} failed:\n${[stdout, stderr].map(lastLines).filter(Boolean).join("\n")}`,
+    "Correct that, or the [box] section of pinfold.toml, and run the command again.",
+  );
+}

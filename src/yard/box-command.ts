@@ -1,0 +1,60 @@
+import { StringDecoder } from "node:string_decoder";
+import { PinfoldError } from "../host/errors.ts";
+import type { ExecRequest } from "../link/exec.ts";
+import { outputReader } from "../link/exec-output.ts";
+import type { Supervisor } from "./client.ts";
+import type { CommandNote } from "./supervisor/command.ts";
+
+const MAX_LINE_LENGTH = 16_384;
+
+type LineHandler = (line: string) => void;
+
+function lineSplitter(onLine: LineHandler) {
+  const decoder = new StringDecoder();
+  let rest = "";
+  const flush = () => {
+    if (rest) onLine(rest);
+    rest = "";
+  };
+  const push = (bytes: Buffer) => {
+    const lines = (rest + decoder.write(bytes)).split(/[\r\n]+/);
+    rest = lines.pop() ?? "";
+    for (const line of lines) if (line) onLine(line);
+    if (rest.length > MAX_LINE_LENGTH) flush();
+  };
+  return { push, flush };
+}
+
+/** Runs a command in the box as `run` does, but with no input, and hands over its output line by line. */
+export function runInBox(
+  supervisor: Supervisor,
+  command: Pick<ExecRequest, "argv" | "cwd" | "env">,
+  handlers: Record<"stdout" | "stderr" | "notice", LineHandler>,
+): Promise<number> {
+  const channel = supervisor.open("command", { where: "box", ...command } satisfies ExecRequest);
+  const streams = { stdout: lineSplitter(handlers.stdout), stderr: lineSplitter(handlers.stderr) };
+  let status: number | undefined;
+  const read = outputReader(
+    (stream, bytes) => streams[stream].push(bytes),
+    (exit) => {
+      status = exit;
+      streams.stdout.flush();
+      streams.stderr.flush();
+    },
+  );
+  channel.onData = (bytes) => {
+    read(bytes);
+    channel.consumed(bytes.length);
+  };
+  channel.onNote = (value) => {
+    const note = value as CommandNote;
+    if ("started" in note) channel.end();
+    else for (const line of "notices" in note ? note.notices : [note.say]) handlers.notice(line);
+  };
+  return new Promise((resolve, reject) => {
+    channel.onClose = (reason) => {
+      if (status === undefined) reject(new PinfoldError(reason ?? "The command gave no exit status."));
+      else resolve(status);
+    };
+  });
+}

@@ -1,0 +1,107 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { isDeepStrictEqual } from "node:util";
+import type { Config } from "../../config/schema.ts";
+import { askEngine } from "../../engine/api.ts";
+import { ContainerWatch } from "../../engine/container-watch.ts";
+import { containerDetails, containerId } from "../../engine/containers.ts";
+import { type BoxRecipe, isDefaultBox, makeBox } from "../../engine/custom-box.ts";
+import { addressOf, PublishedPorts } from "../../engine/published-ports.ts";
+import { ServiceNames } from "../../engine/service-names.ts";
+import { errorMessage, PinfoldError } from "../../host/errors.ts";
+import type { ExecRequest } from "../../link/exec.ts";
+import type { Part, PartContext, Say } from "../part.ts";
+import type { NetworkPart } from "./network.ts";
+
+/** How long a command waits for ports and names to catch up with the containers. */
+const CATCH_UP_MS = 5000;
+
+/** The box that the config asks for, and the containers' ports and names. */
+export async function startStack({ yard, guest, shares, config }: PartContext, network: NetworkPart) {
+  const listeners = new Set<Say>();
+  const say = (line: string) => {
+    for (const listener of listeners) listener(line);
+  };
+  const ports = new PublishedPorts(network.publish, ({ guest, host }) =>
+    say(`Port ${guest} of the yard is on the host's localhost:${host}.`),
+  );
+  const names = new ServiceNames(guest, yard.worktrees);
+  const watch = new ContainerWatch(guest, async (containers) => {
+    const wanted = containers.flatMap((container) => container.ports.map(({ guest }) => ({ guest })));
+    await Promise.all([ports.set("containers", wanted), names.update(containers)]);
+  });
+  const catchUp = () => watch.busy && Promise.race([watch.settled(), sleep(CATCH_UP_MS, 0, { ref: false })]);
+
+  let recipe: BoxRecipe = { packages: [] };
+  /** Undefined while the box may differ from the recipe. */
+  let boxMade: Promise<void> | undefined = Promise.resolve();
+  let boxTurn: Promise<unknown> = Promise.resolve();
+
+  async function configure({ box: { ports: declared, ...wanted } }: Config): Promise<void> {
+    if (!isDeepStrictEqual(recipe, wanted)) boxMade = undefined;
+    recipe = wanted;
+    await ports.set(
+      "config",
+      declared.map((guest) => ({ guest })),
+    );
+  }
+
+  /** A download that the gateway denied is the likeliest failure, so the gateway gets to explain it. */
+  async function remakeBox(request: ExecRequest): Promise<void> {
+    const explain = await network.beforeCommand({ ...request });
+    try {
+      await makeBox({ guest, recipe, shares, say });
+    } catch (error) {
+      boxMade = undefined;
+      const denials = await explain(1);
+      throw new PinfoldError(errorMessage(error), denials.join("\n") || (error as PinfoldError).fix);
+    }
+  }
+
+  function ensureBox(request: ExecRequest): Promise<void> {
+    boxMade ??= boxTurn.then(() => remakeBox(request));
+    boxTurn = boxMade.catch(() => {});
+    return boxMade;
+  }
+
+  await configure(config);
+  return {
+    calls: {
+      /** Has the next command check the box against its recipe. Says whether there is anything to check. */
+      "stack.recheckBox": () => {
+        if (!isDefaultBox(recipe)) boxMade = undefined;
+        return boxMade === undefined;
+      },
+      "stack.inspect": (id: string) =>
+        askEngine(guest.connectToEngine(), `/containers/${containerId.parse(id)}/json`, containerDetails),
+      /** By container, once they are in effect. */
+      "stack.ports": async () =>
+        (await watch.refresh()).flatMap(({ id, ports: published }) =>
+          published.flatMap(({ guest, target }) => {
+            const host = ports.hostPortOf(guest);
+            return host ? [{ id, target, guest, host, url: addressOf(host, target) }] : [];
+          }),
+        ),
+    },
+
+    async beforeCommand(request, tell) {
+      listeners.add(tell);
+      const finish = async () => {
+        await Promise.all([catchUp(), ports.set(request, [])]);
+        listeners.delete(tell);
+        return [];
+      };
+      try {
+        await Promise.all([request.where === "box" && ensureBox(request), catchUp()]);
+        request.hostsFile = await names.hostsFileFor(request.cwd);
+        for (const { guest, host } of await ports.set(request, request.publish ?? [])) {
+          if (host === guest) tell(`Port ${guest} is published on the host: ${addressOf(host, guest)}`);
+        }
+      } catch (error) {
+        await finish();
+        throw error;
+      }
+      return finish;
+    },
+    reconfigure: configure,
+  } satisfies Part;
+}
