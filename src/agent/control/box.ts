@@ -40,6 +40,7 @@ function withHosts(file: string): string[] {
 export class Box {
   private readonly pidfd: number;
   private readonly cgroup: number;
+  private released = false;
 
   constructor(
     private readonly pid: number,
@@ -54,7 +55,7 @@ export class Box {
   }
 
   get alive(): boolean {
-    return poll(Int32Array.of(this.pidfd, POLLIN), 1, 0) === 0;
+    return !this.released && poll(Int32Array.of(this.pidfd, POLLIN), 1, 0) === 0;
   }
 
   /** Runs `work` with the box's files at their paths, and with no more rights than the box has. */
@@ -90,6 +91,7 @@ export class Box {
   }
 
   release(): void {
+    this.released = true;
     closeSync(this.pidfd);
     closeSync(this.cgroup);
   }

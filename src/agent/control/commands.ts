@@ -22,9 +22,18 @@ exec "$@"`;
  * Sets the folder and the environment in a shell that has already lost its privileges, so that no
  * variable reaches a program that runs as the VM's root.
  */
-export function launcher({ argv, cwd, env }: Command): string[] {
-  const variables = Object.entries(env).map(([name, value]) => `${name}=${value}`);
-  return ["/bin/sh", "-c", LAUNCHER, "pinfold", cwd, ...variables, "--", ...argv];
+export function launcher(command: Command): string[] {
+  return ["/bin/sh", "-c", LAUNCHER, "pinfold", ...launcherArguments(command)];
+}
+
+/** The same, for a shell that is running already. */
+export function launcherScript(command: Command): string {
+  const words = launcherArguments(command).map((word) => `'${word.replaceAll("'", "'\\''")}'`);
+  return `set -- ${words.join(" ")}${LAUNCHER}\n`;
+}
+
+function launcherArguments({ argv, cwd, env }: Command): string[] {
+  return [cwd, ...Object.entries(env).map(([name, value]) => `${name}=${value}`), "--", ...argv];
 }
 
 export function asRoot(command: Command): string[] {

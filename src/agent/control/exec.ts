@@ -4,7 +4,8 @@ import { frameHeader } from "../../link/frames.ts";
 import { type Child, spawn } from "../system/spawn.ts";
 import { type Box, runningBox } from "./box.ts";
 import { asEngineUser, asRoot } from "./commands.ts";
-import { openStdio, openTerminal, type Stdio } from "./stdio.ts";
+import { prepareStandby, startInStandby } from "./standby.ts";
+import { closeStdio, openStdio, openTerminal, type Stdio } from "./stdio.ts";
 
 /** How long a command's children may hold its output open after it has ended. */
 const LINGER_MS = 1000;
@@ -21,20 +22,9 @@ export async function exec(channel: Channel, request: ExecRequest): Promise<void
   const box = request.where === "box" ? await runningBox() : undefined;
   if (channel.closed) return;
 
-  const { terminal } = request;
-  const stdio = openStdio(request, terminal && (box ? box.inside(openTerminal) : openTerminal()));
-  if (terminal) stdio.resize(terminal.rows, terminal.columns);
-  let child: Child;
-  try {
-    child = start(request, stdio, box);
-  } catch (error) {
-    for (const socket of [stdio.input, ...stdio.outputs.map(({ socket }) => socket)]) socket.destroy();
-    throw error;
-  } finally {
-    stdio.started();
-  }
+  const { child, stdio } = (box && startInStandby(box, request)) ?? start(request, box);
 
-  const inputIsTerminal = terminal?.streams[0] ?? false;
+  const inputIsTerminal = request.terminal?.streams[0] ?? false;
   stdio.input.on("error", () => {});
   channel.onData = (bytes) => stdio.input.write(bytes, () => channel.consumed(bytes.length));
   channel.onEnd = () => inputIsTerminal || stdio.input.end();
@@ -54,11 +44,25 @@ export async function exec(channel: Channel, request: ExecRequest): Promise<void
   if (!inputIsTerminal) stdio.input.destroy();
   channel.write(Buffer.concat([frameHeader(0, Output.exit, 1), Buffer.of(status)]));
   channel.end();
+  if (box) prepareStandby(box, request);
 }
 
-function start(request: ExecRequest, { child, terminal }: Stdio, box: Box | undefined): Child {
-  if (box) return box.spawn(request, child, terminal);
-  return spawn(request.where === "root" ? asRoot(request) : asEngineUser(request), child, terminal);
+function start(request: ExecRequest, box: Box | undefined): { child: Child; stdio: Stdio } {
+  const { terminal } = request;
+  const stdio = openStdio(request, terminal && (box ? box.inside(openTerminal) : openTerminal()));
+  if (terminal) stdio.resize(terminal.rows, terminal.columns);
+  try {
+    const asUser = request.where === "root" ? asRoot : asEngineUser;
+    const child = box
+      ? box.spawn(request, stdio.child, stdio.terminal)
+      : spawn(asUser(request), stdio.child, stdio.terminal);
+    return { child, stdio };
+  } catch (error) {
+    closeStdio(stdio);
+    throw error;
+  } finally {
+    stdio.started();
+  }
 }
 
 /** Returns a function that waits for the rest of the output, once the command has ended. */
@@ -98,10 +102,9 @@ function relayOutput(channel: Channel, { outputs }: Stdio): () => Promise<void> 
   };
 }
 
-function hangUp(child: Child, { input, outputs }: Stdio): void {
+function hangUp(child: Child, stdio: Stdio): void {
   signalGroup(child, "SIGHUP");
-  input.destroy();
-  for (const { socket } of outputs) socket.destroy();
+  closeStdio(stdio);
   setTimeout(() => signalGroup(child, "SIGKILL"), HANGUP_MS);
 }
 

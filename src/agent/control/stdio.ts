@@ -66,3 +66,8 @@ export function openStdio(request: ExecRequest, master: number | undefined): Std
     },
   };
 }
+
+export function closeStdio({ input, outputs }: Stdio): void {
+  input.destroy();
+  for (const { socket } of outputs) socket.destroy();
+}

@@ -72,6 +72,6 @@ export async function relayCommand(
 
 async function explain(running: RunningYard, reason: string): Promise<string> {
   if (!running.launched.guest.isLost) return reason;
-  const how = running.isStopping ? "it was told to" : await running.failed;
+  const how = await running.whyStopped();
   return `The yard stopped while the command was running: ${how}.\nRun the command again, which starts the yard.`;
 }

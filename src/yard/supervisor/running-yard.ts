@@ -16,6 +16,8 @@ export class RunningYard {
   /** Resolves with the reason once the yard is no longer usable. */
   readonly failed: Promise<string>;
   private fail: (reason: string) => void = () => {};
+  private hasFailed = false;
+  private wasAsked: boolean | undefined;
   private stopping: Promise<void> | undefined;
 
   constructor(
@@ -28,7 +30,9 @@ export class RunningYard {
     });
     const { vm, guest } = launched;
     const late = (reason: string) => sleep(EXIT_WAIT_MS, reason);
-    this.failed = Promise.race([vm.ended, guest.lost.then(late), broken.then(late)]);
+    this.failed = Promise.race([vm.ended, guest.lost.then(late), broken.then(late)]).finally(() => {
+      this.hasFailed = true;
+    });
   }
 
   async start(): Promise<void> {
@@ -45,8 +49,14 @@ export class RunningYard {
     return this.stopping !== undefined;
   }
 
+  /** Says why the VM is gone. */
+  async whyStopped(): Promise<string> {
+    return this.wasAsked ? "it was told to" : await this.failed;
+  }
+
   /** @param settle Whether to let the containers stop first. */
   stop(settle: boolean): Promise<void> {
+    this.wasAsked ??= !this.hasFailed;
     this.stopping ??= this.stopOnce(settle);
     return this.stopping;
   }
