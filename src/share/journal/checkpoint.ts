@@ -5,6 +5,8 @@ import { type Stamp, type State, sameStamp, sameState } from "./state.ts";
 
 export const JOURNAL_FORMAT = 1;
 export const BLOCK_BYTES = 64 << 10;
+/** A file up to this size is copied whole when first touched. Of a larger one, only what is about to go. */
+export const WHOLE_BYTES = 1 << 20;
 
 export interface Counts {
   added: number;
@@ -93,8 +95,10 @@ export class Checkpoint {
   /** Whether the shares are exactly as they were, down to the times of the files. */
   isEmpty(): boolean {
     for (const { before, after } of this.paths.values()) if (!sameState(before, after)) return false;
-    for (const { before, after, written } of this.files.values()) {
+    for (const [id, { before, after, written }] of this.files) {
       if (before && (written || !sameStamp(before, after))) return false;
+      // An earlier checkpoint may lack these blocks.
+      if (before && before.size > WHOLE_BYTES && this.blocks.has(id)) return false;
     }
     return true;
   }

@@ -72,6 +72,25 @@ test("a file that was made and deleted again leaves no trace", () => {
   expect(fs.readdirSync(`${share.base}/state/journal`)).toEqual([]);
 });
 
+test("erasing a scratch folder leaves no trace of it, and loses nothing that the yard moved into it", () => {
+  const share = newShare({ "scratch/canary": "canary", big: Buffer.alloc(2 * MEGABYTE, 1) });
+  const erase = () => share.calls["journal.erase"]({ folder: `${share.root}/scratch` });
+  share.run(() => share.remove("scratch"));
+  share.undo({});
+  expect(erase).toThrow("still exists");
+  fs.rmSync(`${share.root}/scratch`, { recursive: true });
+  erase();
+  expect(fs.readdirSync(`${share.base}/state/journal`)).toEqual([]);
+
+  const original = snapshot(share.root);
+  fs.mkdirSync(`${share.root}/scratch`);
+  share.run(() => share.tree.rename(`${share.root}/big`, `${share.root}/scratch/big`, false));
+  share.run(() => share.remove("scratch"));
+  erase();
+  share.undo({});
+  expect(snapshot(share.root)).toEqual(original);
+});
+
 test("a later edit on the host is left alone, even one that keeps size and time, until it is forced", () => {
   const share = newShare({ a: "original", b: "original" });
   share.run(() => {

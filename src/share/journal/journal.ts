@@ -1,5 +1,6 @@
-import { fsError } from "../tree.ts";
+import { type BytePath, fsError } from "../tree.ts";
 import { Checkpoint, type Header, JOURNAL_FORMAT } from "./checkpoint.ts";
+import { eraseFolder } from "./erase.ts";
 import { Recorder, type Surroundings, type Touch } from "./recorder.ts";
 import { Store } from "./store.ts";
 
@@ -16,6 +17,7 @@ const PAUSE_MS = 30_000;
 const STRETCH_MS = 600_000;
 /** Bounds the memory of the checkpoint that is being written. */
 const MAX_RECORDS = 100_000;
+const ERASABLE_MS = 3_600_000;
 const DAY_MS = 86_400_000;
 
 type Purpose = Pick<Header, "command" | "name" | "undo">;
@@ -116,6 +118,20 @@ export class Journal {
       this.store.drop(header);
     }
     return dropped.length;
+  }
+
+  /** Forgets what has happened in a folder in the last hour. */
+  erase(folder: BytePath): void {
+    this.closeCheckpoint();
+    const { headers } = this.store;
+    const start = headers.findLastIndex(({ time }) => time < Date.now() - ERASABLE_MS);
+    for (const header of headers.slice(Math.max(start, 0))) {
+      const checkpoint = this.store.read(header);
+      if (!eraseFolder(checkpoint, folder)) continue;
+      this.closedBytes -= this.store.bytesOf(header.id);
+      new Recorder(checkpoint, this.store, this.around).close();
+      this.closedBytes += this.store.bytesOf(header.id);
+    }
   }
 
   closeCheckpoint(): void {

@@ -115,6 +115,13 @@ export function journalLayer(options: JournalOptions) {
       journal.beginStep({ command: running.at(-1), name });
       return describe(checkpointCalled(journal, name));
     },
+    /** For a scratch folder of Pinfold's own, once it has been deleted. */
+    "journal.erase"({ folder }: { folder: string }) {
+      const path = inShares(folder);
+      if (options.disk.stat(path)) throw new PinfoldError(`${escapeLine(folder)} still exists.`);
+      journal.erase(path);
+      resume();
+    },
     /** Drops the checkpoints before one, or all. */
     "journal.forget"({ before }: { before?: string }) {
       const kept = before === undefined ? Number.POSITIVE_INFINITY : checkpointCalled(journal, before).id;

@@ -4,12 +4,10 @@ import { AppendLog, encodeLines } from "../append-log.ts";
 import { idOf, isFile } from "../identity.ts";
 import type { OwnershipRecords } from "../ownership/records.ts";
 import { type Attributes, type BytePath, fsError, type OpenFile, type Tree } from "../tree.ts";
-import { BLOCK_BYTES, type Checkpoint, type Line } from "./checkpoint.ts";
+import { BLOCK_BYTES, type Checkpoint, type Line, WHOLE_BYTES } from "./checkpoint.ts";
 import { type State, sameStamp, sameState, stampOf, stateOf } from "./state.ts";
 import type { Store } from "./store.ts";
 
-/** A file up to this size is copied whole when first touched. Of a larger one, only what is about to go. */
-const WHOLE_BYTES = 1 << 20;
 /** How long after its announcement a change that a kill interrupted can have happened. */
 const PENDING_MS = 100;
 /** Records alone may pass the limit by this much, so that a full journal still lets the yard make files. */
