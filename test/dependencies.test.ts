@@ -63,7 +63,7 @@ test("the folder can be removed and moved in each of the usual ways, and only wh
 
 test("rm -rf works straight after an unpack, and while another process keeps reading", async () => {
   await repository.sh(`
-    unpack() { rm -rf node_modules; mkdir node_modules; cp -r /usr/share/nodejs/[a-d]* node_modules; }
+    unpack() { rm -rf node_modules; mkdir node_modules; perl -e 'for (1..300) { mkdir "node_modules/$_"; open F, ">node_modules/$_/f" }'; }
     unpack; rm -rf node_modules
     unpack; perl -e 'stat "node_modules/x" while 1' & reader=$!
     rm -rf node_modules; kill $reader; test ! -e node_modules`);

@@ -4,6 +4,7 @@ import { prepareExample } from "./example.ts";
 import { cache } from "./host.ts";
 import { BROWSER_IMAGES } from "./image-recipes.ts";
 import { prepareImages } from "./images.ts";
+import { preparePnpm } from "./pnpm.ts";
 import { prepareTestcontainers } from "./testcontainers.ts";
 
 const progress = { stage: console.error, notice: console.error };
@@ -16,4 +17,5 @@ await prepareExample();
 if (process.argv.slice(2).some((argument) => argument.includes("slow"))) {
   await prepareImages(BROWSER_IMAGES);
   await prepareTestcontainers();
+  await preparePnpm();
 }
