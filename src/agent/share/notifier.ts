@@ -7,6 +7,7 @@ import { KernelCache } from "./kernel-cache.ts";
 import { Memory } from "./memory.ts";
 import { mountShares, openBelow } from "./mounts.ts";
 import { Replayer } from "./replayer.ts";
+import { waitForPort } from "./waiting.ts";
 
 const fstatfs = libc.func("int fstatfs(int fd, void *into)");
 const getdents = libc.func("long getdents64(int folder, void *into, size_t size)");
@@ -37,6 +38,7 @@ export class Notifier {
 
   /** Waits for bytes from the host, and carries out any order that they complete. */
   serveSome(): void {
+    waitForPort(this.port);
     this.frames.push(this.incoming.bytes.subarray(0, this.incoming.receive(this.port, 0, PAGE_BYTES)));
   }
 

@@ -24,6 +24,7 @@ import type { Mailbox } from "../dependencies/mounter.ts";
 import { Hints } from "./hints.ts";
 import { KernelCache } from "./kernel-cache.ts";
 import { Memory } from "./memory.ts";
+import { linger } from "./waiting.ts";
 
 /** FORGETs need no reply, so they wait for the next request that crosses, up to this many bytes of them. */
 const MAX_WAITING_BYTES = 2 * PAGE_BYTES;
@@ -36,8 +37,8 @@ function absentReply(): string {
 const ABSENT = absentReply();
 
 /**
- * Carries the kernel's requests to the host and the replies back, one at a time, on one thread that only
- * ever blocks in a read. What the host's hints answer does not cross.
+ * Carries the kernel's requests to the host and the replies back, one at a time, on one thread with no event
+ * loop. What the host's hints answer does not cross.
  */
 export class Relay {
   private readonly request = new Memory(MAX_WAITING_BYTES + MAX_REQUEST_BYTES);
@@ -65,6 +66,7 @@ export class Relay {
   /** Waits for a request and deals with it. */
   serveOne(): void {
     const { request, at } = this;
+    linger(this.device);
     const end = at + request.readRequest(this.device, at);
     const opcode = request.u32(at + InHeader.opcode);
     if (opcode === Opcode.forget || opcode === Opcode.batchForget) {

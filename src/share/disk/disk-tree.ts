@@ -41,6 +41,15 @@ const NOT_LITERAL = /\/\.{0,2}(?:\/|$)/;
 
 const typeOf = (pin: number) => Number(attributesOf(pin).mode) & S_IFMT;
 
+/** The yard has applied its own umask, and this process's must not narrow the mode again. */
+function undoUmask(pin: number, mode: number): void {
+  try {
+    if ((Number(attributesOf(pin).mode) ^ mode) & HARMLESS_BITS) changePinned(pin, { mode });
+  } catch {
+    // A file system with no modes refuses, and the file is made all the same.
+  }
+}
+
 /**
  * The host's disk, cut down to some folders. This is the boundary: a path must spell out a place under a
  * root, with no `..`, and the kernel resolves it with every link refused. It keeps no descriptor between
@@ -82,15 +91,14 @@ export class DiskTree implements Tree {
   }
 
   create(path: BytePath, mode: number, _owner?: Owner): OpenFile {
-    const file = new DiskFile(createFile(this.belowRoot(path), mode & HARMLESS_BITS));
-    // The yard has applied its own umask, and this process's must not narrow the mode again.
-    file.change({ mode });
-    return file;
+    const descriptor = createFile(this.belowRoot(path), mode & HARMLESS_BITS);
+    undoUmask(descriptor, mode);
+    return new DiskFile(descriptor);
   }
 
   makeFolder(path: BytePath, mode: number, _owner?: Owner): void {
     this.at(path, (place) => makeFolderAt(place, mode & HARMLESS_BITS));
-    this.undoUmask(path, mode);
+    pinned(path, (pin) => undoUmask(pin, mode));
   }
 
   makeLink(path: BytePath, target: BytePath, _owner?: Owner): void {
@@ -102,7 +110,7 @@ export class DiskTree implements Tree {
     const type = mode & S_IFMT;
     if (type !== S_IFIFO && type !== S_IFSOCK) throw fsError("EPERM", path);
     this.at(path, (place) => makeSpecialAt(place, type | (mode & HARMLESS_BITS)));
-    this.undoUmask(path, mode);
+    pinned(path, (pin) => undoUmask(pin, mode));
   }
 
   hardLink(existing: BytePath, path: BytePath): void {
@@ -135,12 +143,6 @@ export class DiskTree implements Tree {
       } finally {
         file.close();
       }
-    });
-  }
-
-  private undoUmask(path: BytePath, mode: number): void {
-    pinned(path, (pin) => {
-      if ((Number(attributesOf(pin).mode) ^ mode) & HARMLESS_BITS) changePinned(pin, { mode });
     });
   }
 
