@@ -52,7 +52,7 @@ export async function installStock(shape: Shape): Promise<StockInstall> {
     await using vm = new StockVm(install);
     await vm.boot(install.disk, options);
     await vm.ssh(`${CREATE_CONTAINER} && podman start ${DEV_CONTAINER} && podman stop ${DEV_CONTAINER}`);
-    await vm.powerOff();
+    await vm.finishInstall();
   };
   await buildOnce(folder, build, () => console.error("Waiting for another run to install the stock VM."));
   return installIn(folder);

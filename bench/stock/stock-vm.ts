@@ -125,10 +125,11 @@ export class StockVm implements AsyncDisposable {
     return port;
   }
 
-  /** Presses the power button, and waits for the system to shut down. */
-  async powerOff(): Promise<void> {
+  /** Shuts the system down, in the boot that installs it. */
+  async finishInstall(): Promise<void> {
     const qemu = this.processes.find(({ spawnargs }) => spawnargs.includes(QEMU.program));
-    await Promise.all([qemu && once(qemu, "exit"), this.monitor?.execute("system_powerdown")]);
+    this.spawn("touch /dev/shm/installed").stdin.end();
+    if (qemu) await once(qemu, "exit");
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
