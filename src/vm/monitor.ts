@@ -1,5 +1,6 @@
 import type { Socket } from "node:net";
-import { createInterface } from "node:readline";
+
+const MAX_LINE_LENGTH = 1 << 20;
 
 interface Pending {
   resolve(result: unknown): void;
@@ -9,11 +10,10 @@ interface Pending {
 /** A QMP client. QEMU answers commands in the order in which it got them. */
 export class Monitor {
   private readonly pending: Pending[] = [];
+  private unfinished = "";
 
   constructor(private readonly socket: Socket) {
-    createInterface(socket)
-      .on("line", (line) => this.receive(line))
-      .on("error", () => {});
+    socket.setEncoding("utf8").on("data", (text: string) => this.split(text));
     socket.on("close", () => {
       for (const { reject } of this.pending.splice(0)) reject(new Error("QEMU has ended"));
     });
@@ -26,15 +26,24 @@ export class Monitor {
     return new Promise((resolve, reject) => this.pending.push({ resolve, reject }));
   }
 
+  /** A QEMU that the guest has taken over may never end its line. */
+  private split(text: string): void {
+    const lines = (this.unfinished + text).split("\n");
+    this.unfinished = lines.pop() ?? "";
+    for (const line of lines) this.receive(line);
+    if (this.unfinished.length > MAX_LINE_LENGTH) this.socket.destroy();
+  }
+
   private receive(line: string): void {
-    let message: { return?: unknown; error?: { desc?: string } };
+    let message: { return?: unknown; error?: { desc?: unknown } };
     try {
       message = Object(JSON.parse(line));
     } catch {
       this.socket.destroy();
       return;
     }
-    if (message.error) this.pending.shift()?.reject(new Error(`QEMU: ${message.error.desc}`));
+    const why = typeof message.error?.desc === "string" ? message.error.desc : "no reason given";
+    if (message.error) this.pending.shift()?.reject(new Error(`QEMU: ${why}`));
     else if ("return" in message) this.pending.shift()?.resolve(message.return);
   }
 }

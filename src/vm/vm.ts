@@ -1,6 +1,6 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
-import { createWriteStream } from "node:fs";
+import { closeSync, createWriteStream, openSync } from "node:fs";
 import { mkdtemp, rm } from "node:fs/promises";
 import { createServer, type Socket } from "node:net";
 import { join } from "node:path";
@@ -9,9 +9,11 @@ import { pipeline } from "node:stream/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import { requireProgram } from "../host/programs.ts";
 import { escapeText } from "../host/text.ts";
+import { spawnConfined } from "../host/wall/confined.ts";
 import { PORT_NAMES, type PortName } from "../link/guest-layout.ts";
 import { FIRST_SOCKET_FD, type Machine, QEMU, qemuArguments, SOCKET_NAMES } from "./machine.ts";
 import { Monitor } from "./monitor.ts";
+import { qemuWall, SANDBOX } from "./qemu-wall.ts";
 
 const KEPT_OUTPUT_LENGTH = 2000;
 const STATE_FD = FIRST_SOCKET_FD + SOCKET_NAMES.length;
@@ -25,10 +27,29 @@ export interface VmFiles {
   lock?: number;
 }
 
-/** Starts QEMU so that it ends when this process does, however that happens. */
-export function spawnQemu(args: string[], stdio: ("ignore" | "pipe" | number)[]): ChildProcess {
+type Stdio = ("ignore" | "pipe" | number)[];
+
+/** Starts QEMU for a guest that runs nothing but the image. It ends when this process does. */
+export function spawnQemu(args: string[], stdio: Stdio): ChildProcess {
   const setpriv = requireProgram({ program: "setpriv", package: "util-linux" });
-  return spawn(setpriv, ["--pdeathsig", "KILL", requireProgram(QEMU), ...args], { cwd: "/", env: {}, stdio });
+  const qemu = [requireProgram(QEMU), ...SANDBOX, ...args];
+  return spawn(setpriv, ["--pdeathsig", "KILL", ...qemu], { cwd: "/", env: {}, stdio });
+}
+
+/** @param stdio From stdout on. */
+function spawnMachine(machine: Machine, stdio: Stdio): ChildProcess {
+  const { start } = machine;
+  const args = qemuArguments(machine);
+  // No project has been in this VM, and saving it takes a socket.
+  if (start.kind === "template") return spawnQemu(args, ["ignore", ...stdio]);
+  const stdin = openSync(start.kind === "restore" ? start.memoryFile : "/dev/null", "r");
+  try {
+    return spawnConfined([requireProgram(QEMU), ...SANDBOX, ...args], qemuWall(machine), {
+      stdio: [stdin, ...stdio],
+    });
+  } finally {
+    closeSync(stdin);
+  }
 }
 
 /** A running QEMU. */
@@ -43,7 +64,7 @@ export class Vm implements AsyncDisposable {
   constructor(machine: Machine, files: VmFiles = {}) {
     const sockets = SOCKET_NAMES.map(() => "pipe" as const);
     const inherited = [files.state ?? "ignore", files.lock ?? "ignore"] as const;
-    this.process = spawnQemu(qemuArguments(machine), ["ignore", "ignore", "pipe", ...sockets, ...inherited]);
+    this.process = spawnMachine(machine, ["ignore", "pipe", ...sockets, ...inherited]);
     const socket = (name: (typeof SOCKET_NAMES)[number]) =>
       (this.process.stdio[FIRST_SOCKET_FD + SOCKET_NAMES.indexOf(name)] as Socket).on("error", () => {});
 

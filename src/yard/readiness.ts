@@ -5,6 +5,7 @@ import { errorMessage, PinfoldError } from "../host/errors.ts";
 import { outputOf, requireProgram } from "../host/programs.ts";
 import type { Progress } from "../host/progress.ts";
 import { formatBytes } from "../host/text.ts";
+import { tryWall } from "../host/wall/readiness.ts";
 import { currentImage, KEYRING, MMDEBSTRAP, NEWUIDMAP } from "../image/image.ts";
 import { debianMirror } from "../image/mirror.ts";
 import { canOpenKvm, chooseAccelerator, forcedAccelerator } from "../vm/accelerator.ts";
@@ -100,6 +101,7 @@ function requirements(): Requirement[] {
     { id: "git", severity: "fail", probe: () => requireProgram({ program: "git", package: "git" }) },
     { id: "qemu", severity: "fail", probe: async () => `version ${await checkedQemuVersion()}` },
     { id: "qemu-img", severity: "fail", probe: () => requireProgram(QEMU_IMG) },
+    { id: "wall", severity: "fail", probe: tryWall },
     { id: "image-builder", severity: built ? "warn" : "fail", probe: imageBuilder },
     { id: "mirror", severity: "warn", probe: mirror },
     { id: "image", severity: "warn", probe: () => (built ? "built" : "the first start builds it") },

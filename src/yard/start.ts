@@ -7,6 +7,7 @@ import { PinfoldError } from "../host/errors.ts";
 import { packagePath } from "../host/package.ts";
 import { requireProgram } from "../host/programs.ts";
 import type { Progress } from "../host/progress.ts";
+import { landlockVersion } from "../host/wall/landlock.ts";
 import { ensureImage, imageIn } from "../image/image.ts";
 import { ensureTemplate } from "../image/template.ts";
 import { chooseAccelerator, forcedAccelerator } from "../vm/accelerator.ts";
@@ -41,6 +42,7 @@ async function prepare(yard: Yard, progress: Progress): Promise<StartOrder> {
   // A share that is no longer approved goes at the next start, but a new one needs a new yard.
   const shares = sharesOf(yard, config).filter((share) => record?.shares.includes(share) ?? true);
   requireProgram(QEMU);
+  landlockVersion();
   forcedAccelerator();
   makeWorktreesRoot(yard);
 

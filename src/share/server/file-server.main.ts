@@ -1,6 +1,7 @@
 import { Socket } from "node:net";
 import { errorMessage } from "../../host/errors.ts";
 import { escapeText } from "../../host/text.ts";
+import { attempt } from "../../host/wall/attempts.ts";
 import { type CallHandlers, serve } from "../../link/calls.ts";
 import { linkOverSocket } from "../../link/link.ts";
 import { type StartOptions, startServing } from "./control.ts";
@@ -31,6 +32,7 @@ function fail(error: unknown): never {
 const inherited = (fd: number) => new Socket({ fd }).on("error", () => {});
 
 const calls: CallHandlers = {
+  attempt,
   start: (options: StartOptions) => {
     const requests = inherited(Descriptor.requests);
     const notifications = inherited(Descriptor.notifications);

@@ -1,4 +1,6 @@
 import type { Config } from "../../config/schema.ts";
+import { PinfoldError } from "../../host/errors.ts";
+import type { Attempt } from "../../host/wall/attempts.ts";
 import type { ExecRequest } from "../../link/exec.ts";
 import { attachDependencies } from "../../share/dependencies/attach.ts";
 import { readOutsideSettings } from "../../share/guard/outside.ts";
@@ -12,7 +14,10 @@ const MAX_COMMAND_LENGTH = 1000;
 
 /** Starts the file server, and resolves once every share is mounted in the VM at its host path. */
 export async function startShare({ yard, shares, config, guest, ports, fail }: PartContext) {
-  const server = new ServerProcess(ports.share, ports["share-notify"]);
+  const server = new ServerProcess(ports.share, ports["share-notify"], {
+    shares,
+    stateFolder: yard.shareFolder,
+  });
   try {
     await server.call("start", layerOptions(yard, shares, config));
     await server.call("mount");
@@ -24,8 +29,19 @@ export async function startShare({ yard, shares, config, guest, ports, fail }: P
   server.ended.then((how) => fail(`its file server ended (${how})`));
 
   return {
-    calls: { "share.layer": (call: LayerCall) => server.call("layer", call) },
+    calls: {
+      "share.layer": (call: LayerCall) => server.call("layer", call),
+      "share.attempt": (what: Attempt) => server.call("attempt", what),
+    },
     beforeCommand: async ({ argv }: ExecRequest) => {
+      const replaced = server.replacedShare();
+      if (replaced) {
+        fail(`${replaced} was replaced`);
+        throw new PinfoldError(
+          `${replaced} was replaced on the host, so the yard has stopped.`,
+          "Run the command again, which starts the yard.",
+        );
+      }
       const outside = readOutsideSettings(yard.repository);
       await server.call("beforeCommand", { command: argv.join(" ").slice(0, MAX_COMMAND_LENGTH), outside });
       return () => server.call("afterCommand");

@@ -15,13 +15,13 @@ import {
 import { join } from "node:path";
 import { errorMessage, PinfoldError } from "../../host/errors.ts";
 import type { Lock } from "../../host/lock.ts";
-import { outputOf, requireProgram } from "../../host/programs.ts";
 import type { Progress } from "../../host/progress.ts";
 import { IMAGE_FILES, type Image, imageIn } from "../../image/image.ts";
 import { guestArchive, initrdOf } from "../../image/initrd.ts";
 import { discardTemplate, type Template } from "../../image/template.ts";
 import { Guest } from "../../vm/guest.ts";
-import { type Machine, QEMU_IMG } from "../../vm/machine.ts";
+import type { Machine } from "../../vm/machine.ts";
+import { growDisk } from "../../vm/qemu-wall.ts";
 import { Vm } from "../../vm/vm.ts";
 import type { Yard } from "../paths.ts";
 import { readYardRecord, writeYardRecord, type YardRecord } from "../record.ts";
@@ -117,8 +117,7 @@ async function boot(launch: Launch, record: YardRecord): Promise<Launched> {
   }
   const { diskBytes } = order.shape;
   const grows = diskBytes > record.diskBytes;
-  if (grows)
-    await outputOf(requireProgram(QEMU_IMG), ["resize", "-f", "qcow2", yard.disk, String(diskBytes)]);
+  if (grows) await growDisk(yard.disk, diskBytes);
   if (diskBytes < record.diskBytes)
     progress.notice("A disk cannot shrink: `vm.disk` applies after `pinfold destroy`.");
 
