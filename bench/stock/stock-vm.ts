@@ -157,7 +157,7 @@ export class StockVm implements AsyncDisposable {
   private async until(condition: () => boolean): Promise<void> {
     const deadline = Date.now() + BOOT_TIMEOUT_MS;
     while (!condition()) {
-      if (this.hasEnded.signal.aborted || Date.now() > deadline) {
+      if (this.hasEnded.signal.aborted || this.output.includes("emergency mode") || Date.now() > deadline) {
         throw new Error(`The stock VM did not start:\n${this.output}`);
       }
       await sleep(POLL_MS);
