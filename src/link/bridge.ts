@@ -1,16 +1,31 @@
 import type { Duplex } from "node:stream";
 import type { Channel } from "./channel.ts";
+import { Gathered } from "./gathered.ts";
 
 /**
  * Carries a socket over a channel, with back-pressure both ways. The socket needs `allowHalfOpen`.
  * Takes over the channel's callbacks.
  */
 export function bridgeSocket(channel: Channel, socket: Duplex): void {
-  channel.onData = (bytes) => socket.write(bytes, () => channel.consumed(bytes.length));
-  channel.onEnd = () => socket.end();
+  const waiting = new Gathered();
+  let isWriting = false;
+  const write = (bytes: Buffer) => {
+    isWriting = true;
+    socket.write(bytes, () => {
+      isWriting = false;
+      channel.consumed(bytes.length);
+      if (waiting.length > 0) write(waiting.take());
+    });
+  };
+  const end = (then?: () => void) => {
+    if (waiting.length > 0) write(waiting.take());
+    socket.end(then);
+  };
+  channel.onData = (bytes) => (isWriting ? waiting.add(bytes) : write(bytes));
+  channel.onEnd = () => end();
   channel.onDrain = () => socket.resume();
   channel.onClose = (reason) => {
-    if (reason !== undefined) socket.end(() => socket.destroy());
+    if (reason !== undefined) end(() => socket.destroy());
   };
   socket.on("data", (bytes: Buffer) => {
     if (!channel.write(bytes)) socket.pause();

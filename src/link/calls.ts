@@ -1,4 +1,5 @@
 import { type Channel, parseJson } from "./channel.ts";
+import { Gathered } from "./gathered.ts";
 import type { Link } from "./link.ts";
 
 /** What opens a channel: the name of a call or a stream, and its parameters. */
@@ -18,27 +19,41 @@ export class CallError extends Error {
 }
 
 const MAX_REPLY_BYTES = 16 << 20;
+const MAX_GUEST_REPLY_BYTES = 64 << 10;
+const MAX_GUEST_ERROR_LENGTH = 2000;
 
 /** Makes a call: the reply is one JSON value, `{ result }` or `{ error, fix }`, and then the end. */
 export function call(link: Link, request: Request, timeoutMs?: number): Promise<unknown> {
+  return collectReply(link, request, MAX_REPLY_BYTES, timeoutMs).then(unwrapReply);
+}
+
+/** Calls the VM. Its words are cut short and said to be its own, and it gives the user no advice. */
+export async function callGuest(link: Link, request: Request, timeoutMs: number): Promise<void> {
+  try {
+    unwrapReply(await collectReply(link, request, MAX_GUEST_REPLY_BYTES, timeoutMs));
+  } catch (error) {
+    const words = JSON.stringify((error as Error).message.slice(0, MAX_GUEST_ERROR_LENGTH));
+    throw new CallError(`${request.name} failed in the VM: ${words}`);
+  }
+}
+
+function collectReply(link: Link, request: Request, maxBytes: number, timeoutMs?: number): Promise<Buffer> {
   const channel = link.open(request);
   channel.end();
   const timer = timeoutMs && setTimeout(() => channel.reset(`no answer to ${request.name}`), timeoutMs);
-  const chunks: Buffer[] = [];
-  let length = 0;
+  const answer = new Gathered();
   channel.onData = (bytes) => {
-    length += bytes.length;
-    if (length > MAX_REPLY_BYTES) return channel.reset(`the answer to ${request.name} is too long`);
-    chunks.push(Buffer.from(bytes));
+    answer.add(bytes);
+    if (answer.length > maxBytes) return channel.reset(`the answer to ${request.name} is too long`);
     channel.consumed(bytes.length);
   };
   return new Promise<Buffer>((resolve, reject) => {
     channel.onClose = (reason) => {
       clearTimeout(timer);
-      if (reason === undefined) resolve(Buffer.concat(chunks));
+      if (reason === undefined) resolve(answer.take());
       else reject(new CallError(reason));
     };
-  }).then(unwrapReply);
+  });
 }
 
 function unwrapReply(bytes: Buffer): unknown {

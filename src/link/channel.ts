@@ -1,4 +1,5 @@
 import { ProtocolError } from "./frames.ts";
+import { Gathered } from "./gathered.ts";
 
 export const Kind = { open: 1, data: 2, end: 3, reset: 4, credit: 5, note: 6 } as const;
 
@@ -37,7 +38,9 @@ export class Channel {
   onClose: (reason?: string) => void = () => {};
 
   closed = false;
-  private readonly queue: Buffer[] = [];
+  /** What waits for credit, and what was written behind that. */
+  private unsent: Buffer | undefined;
+  private readonly behind = new Gathered();
   private maySend = WINDOW_BYTES;
   private mayReceive = WINDOW_BYTES;
   private owed = 0;
@@ -52,7 +55,8 @@ export class Channel {
   /** Returns false when the caller should wait for `onDrain`. The bytes must not be changed afterwards. */
   write(bytes: Buffer): boolean {
     if (this.closed || this.outgoing !== "open") return true;
-    this.queue.push(bytes);
+    if (this.unsent) this.behind.add(bytes);
+    else this.unsent = bytes;
     return this.flush();
   }
 
@@ -97,12 +101,14 @@ export class Channel {
   close(reason?: string): void {
     if (this.closed) return;
     this.closed = true;
-    this.queue.length = 0;
+    this.unsent = undefined;
+    this.behind.take();
     this.carrier.forget(this.id);
     this.onClose(reason);
   }
 
   private receiveData(payload: Buffer): void {
+    if (payload.length > DATA_BYTES) throw new ProtocolError("too much data in one frame");
     this.mayReceive -= payload.length;
     if (this.incomingEnded || this.mayReceive < 0) throw new ProtocolError("data beyond a channel's window");
     if (payload.length > 0) this.onData(payload);
@@ -112,7 +118,7 @@ export class Channel {
     if (payload.length !== CREDIT_BYTES) throw new ProtocolError("a credit of the wrong length");
     this.maySend += payload.readUInt32LE();
     if (this.maySend > WINDOW_BYTES) throw new ProtocolError("credit for data that was never sent");
-    if (this.queue.length > 0 && this.flush()) this.onDrain();
+    if (this.unsent && this.flush()) this.onDrain();
   }
 
   private receiveEnd(): void {
@@ -123,11 +129,11 @@ export class Channel {
   }
 
   private flush(): boolean {
-    for (let next = this.queue[0]; next; next = this.queue[0]) {
+    for (let next = this.unsent; next; next = this.unsent) {
       const length = Math.min(next.length, this.maySend, DATA_BYTES);
-      if (length === next.length) this.queue.shift();
+      if (length === next.length) this.unsent = this.behind.length > 0 ? this.behind.take() : undefined;
       else if (length === 0) return false;
-      else this.queue[0] = next.subarray(length);
+      else this.unsent = next.subarray(length);
       this.maySend -= length;
       this.carrier.send(this.id, Kind.data, length === next.length ? next : next.subarray(0, length));
     }

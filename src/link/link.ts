@@ -77,6 +77,7 @@ export class Link {
   }
 
   private dispatch(id: number, kind: number, payload: Buffer): void {
+    if (this.closedBecause !== undefined) return;
     // A frame for an unknown channel crossed with our reset of it.
     if (kind !== Kind.open) return this.channels.get(id)?.receive(kind, payload);
     const { onChannel, maxChannels = DEFAULT_MAX_CHANNELS } = this.options;
@@ -106,15 +107,22 @@ export class Link {
 
 /** A peer that stops reading is not read from either, so its requests cannot pile up replies. */
 const MAX_UNSENT_BYTES = 32 << 20;
+/** A waiting write also costs Node's records of it, and a small one may keep a slab of the pool alive. */
+const BYTES_PER_WRITE = Buffer.poolSize;
 
 export function linkOverSocket(socket: Duplex, options: LinkOptions): Link {
+  let waitingWrites = 0;
   const write = (buffers: Buffer[]) => {
     const [first] = buffers;
     socket.write(buffers.length === 1 && first ? first : Buffer.concat(buffers));
-    if (socket.writableLength > MAX_UNSENT_BYTES) socket.pause();
+    if (!socket.writableNeedDrain) return;
+    if (socket.writableLength + ++waitingWrites * BYTES_PER_WRITE > MAX_UNSENT_BYTES) socket.pause();
   };
   const link = new Link({ write, close: () => socket.end(() => socket.destroy()) }, options);
-  socket.on("drain", () => socket.resume());
+  socket.on("drain", () => {
+    waitingWrites = 0;
+    socket.resume();
+  });
   socket.on("data", (chunk: Buffer) => link.receive(chunk));
   socket.on("error", () => socket.destroy());
   socket.on("close", () => link.close("the connection was lost"));

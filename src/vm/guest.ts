@@ -1,11 +1,12 @@
 import type { Socket } from "node:net";
 import { type Duplex, duplexPair } from "node:stream";
 import { bridgeSocket } from "../link/bridge.ts";
-import { CallError, call } from "../link/calls.ts";
+import { CallError, callGuest } from "../link/calls.ts";
 import type { Channel } from "../link/channel.ts";
 import type { ControlCalls, GuestFile } from "../link/control.ts";
 import type { ExecRequest } from "../link/exec.ts";
 import { outputReader } from "../link/exec-output.ts";
+import { Gathered } from "../link/gathered.ts";
 import { type Link, linkOverSocket } from "../link/link.ts";
 
 export type RunRequest = Pick<ExecRequest, "where" | "argv"> &
@@ -44,7 +45,7 @@ export class Guest {
     params: ControlCalls[Name],
     timeoutMs = CALL_TIMEOUT_MS,
   ): Promise<void> {
-    await call(this.link, { name, params }, timeoutMs);
+    await callGuest(this.link, { name, params }, timeoutMs);
   }
 
   writeFiles(files: GuestFile[]): Promise<void> {
@@ -83,11 +84,11 @@ export class Guest {
 /** Reads a command's channel to its end, within limits. */
 export function collectOutput(channel: Channel, name: string, timeoutMs: number): Promise<RunResult> {
   const timer = setTimeout(() => channel.reset(`${name} did not end in time`), timeoutMs);
-  const output = { stdout: [] as Buffer[], stderr: [] as Buffer[] };
+  const output = { stdout: new Gathered(), stderr: new Gathered() };
   let status: number | undefined;
   let length = 0;
   const read = outputReader(
-    (stream, bytes) => output[stream].push(Buffer.from(bytes)),
+    (stream, bytes) => output[stream].add(bytes),
     (exit) => {
       status = exit;
     },
@@ -102,7 +103,7 @@ export function collectOutput(channel: Channel, name: string, timeoutMs: number)
     channel.onClose = (reason) => {
       clearTimeout(timer);
       if (status === undefined) return reject(new CallError(reason ?? "the command gave no exit status"));
-      const [stdout, stderr] = [Buffer.concat(output.stdout), Buffer.concat(output.stderr)];
+      const [stdout, stderr] = [output.stdout.take(), output.stderr.take()];
       resolve({ status, stdout: stdout.toString(), stderr: stderr.toString() });
     };
   });
