@@ -1,25 +1,18 @@
 // Puts up a wall, and becomes the program that is to live behind it. A wall binds only the thread that
 // asks for it. Node has several, and execve ends all the others.
 import { constants } from "node:os";
-import koffi from "koffi";
 import { errorMessage } from "../errors.ts";
-import { compileFilter, INSTRUCTION_BYTES } from "./bpf.ts";
 import { restrictFiles } from "./landlock.ts";
-import { checked, libc } from "./linux.ts";
+import { checked, libc, prctl } from "./linux.ts";
 import { PR_SET_PDEATHSIG, refusalsFor } from "./refusals.ts";
+import { installFilter } from "./seccomp.ts";
 import type { Launch } from "./wall.ts";
 
-koffi.struct("Filter", { length: "uint16_t", instructions: "void *" });
-const prctl = libc.func("int prctl(int option, long value, long, long, long)");
-const setFilter = libc.func("int prctl(int option, long mode, Filter *filter, long, long)");
 const capget = libc.func("int capget(void *header, void *sets)");
 const capset = libc.func("int capset(void *header, void *sets)");
 const fcntl = libc.func("int fcntl(int fd, int command, long flags)");
 const execv = libc.func("int execv(const char *path, const char **argv)");
 
-const PR_SET_SECCOMP = 22;
-const PR_SET_NO_NEW_PRIVS = 38;
-const SECCOMP_MODE_FILTER = 2;
 const F_SETFD = 2;
 const CAPABILITY_VERSION_3 = 0x20080522;
 const CAP_DAC_OVERRIDE = 1 << 1;
@@ -42,12 +35,9 @@ function launch({ wall, argv, inherited, parent, deathSignal }: Launch): void {
   // Node has marked them to be closed.
   for (const fd of inherited) checked("fcntl", fcntl(fd, F_SETFD, 0));
 
-  checked("prctl", prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
   dropCapabilities();
   restrictFiles(wall.paths);
-  const instructions = compileFilter(refusalsFor(wall, process.pid));
-  const filter = { length: instructions.length / INSTRUCTION_BYTES, instructions };
-  checked("seccomp", setFilter(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, filter, 0, 0));
+  installFilter(refusalsFor(wall, process.pid));
   checked("execv", execv(argv[0], [...argv, null]));
 }
 

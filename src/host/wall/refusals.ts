@@ -1,6 +1,6 @@
 import { constants as fs } from "node:fs";
 import { constants as os } from "node:os";
-import type { Refusal } from "./bpf.ts";
+import type { Refusal } from "./seccomp.ts";
 import type { SystemCall } from "./system-calls.ts";
 import type { Wall } from "./wall.ts";
 
@@ -71,12 +71,16 @@ const SERVING_FILES = [
   absent("openat2"),
 ];
 
-const OPEN_GIVES_STDIN: Refusal = { call: "openat", when: [{ argument: 2, is: fs.O_RDWR }], errno: 0 };
+/** An "error" of 0 is descriptor 0. It must stay open for the next caller. */
+const OPEN_GIVES_STDIN: Refusal[] = [
+  { call: "openat", when: [{ argument: 2, is: fs.O_RDWR }], errno: 0 },
+  { call: "close", when: [{ argument: 0, is: 0 }], errno: 0 },
+];
 
 export function refusalsFor(wall: Wall, pid: number): Refusal[] {
   return [
     ...[...NETWORK, ...NEW_PROCESSES, ...otherProcesses(pid), ...KERNEL, ...FILES],
     ...(wall.servesFiles ? [] : SERVING_FILES),
-    ...(wall.opensStdin ? [OPEN_GIVES_STDIN] : []),
+    ...(wall.opensStdin ? OPEN_GIVES_STDIN : []),
   ];
 }

@@ -1,4 +1,6 @@
 import { constants } from "node:os";
+import koffi from "koffi";
+import { checked, forgoPrivileges, libc } from "./linux.ts";
 import { AUDIT_ARCH_X86_64, LAST_KNOWN_CALL, SYSTEM_CALLS, type SystemCall } from "./system-calls.ts";
 
 /** A test of the low 32 bits of an argument, counted from 0. */
@@ -19,7 +21,12 @@ const Answer = { kill: 0x80000000, errno: 0x50000, allow: 0x7fff0000 };
 const Field = { call: 0, architecture: 4, arguments: 16 };
 const ARGUMENT_BYTES = 8;
 const ALL_BITS = 0xffffffff;
-export const INSTRUCTION_BYTES = 8;
+const INSTRUCTION_BYTES = 8;
+const PR_SET_SECCOMP = 22;
+const SECCOMP_MODE_FILTER = 2;
+
+koffi.struct("Filter", { length: "uint16_t", instructions: "void *" });
+const setFilter = libc.func("int prctl(int option, long mode, Filter *filter, long, long)");
 
 const load = (offset: number): Instruction => [Code.load, 0, 0, offset];
 const answer = (value: number): Instruction => [Code.answer, 0, 0, value];
@@ -39,7 +46,7 @@ function compileRefusal({ call, when = [], errno = constants.errno.EPERM }: Refu
 }
 
 /** A seccomp program that allows every known call but these. */
-export function compileFilter(refusals: Refusal[]): Buffer {
+function compileFilter(refusals: Refusal[]): Buffer {
   const program: Instruction[] = [
     // The 32-bit calls have other numbers.
     load(Field.architecture),
@@ -56,4 +63,12 @@ export function compileFilter(refusals: Refusal[]): Buffer {
     operand,
   ]);
   return Buffer.from(Uint32Array.from(words).buffer);
+}
+
+/** Binds the calling thread, and whatever it becomes or starts. */
+export function installFilter(refusals: Refusal[]): void {
+  forgoPrivileges();
+  const instructions = compileFilter(refusals);
+  const filter = { length: instructions.length / INSTRUCTION_BYTES, instructions };
+  checked("seccomp", setFilter(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, filter, 0, 0));
 }

@@ -1,6 +1,7 @@
-/** The numbers, on x86-64, of the system calls that the filter names. */
+/** The numbers, on x86-64, of the system calls that the wall makes or refuses. */
 export const SYSTEM_CALLS = {
   open: 2,
+  close: 3,
   ioctl: 16,
   shmget: 29,
   shmat: 30,
@@ -76,6 +77,9 @@ export const SYSTEM_CALLS = {
   pidfd_open: 434,
   clone3: 435,
   openat2: 437,
+  landlock_create_ruleset: 444,
+  landlock_add_rule: 445,
+  landlock_restrict_self: 446,
 } as const;
 
 export type SystemCall = keyof typeof SYSTEM_CALLS;

@@ -4,10 +4,13 @@ import { escapeRefused, noRootfulSocket, noWayUp, rootless } from "./engine.ts";
 import { canaries, mounts, roots } from "./files.ts";
 import { devices, noCard } from "./machine.ts";
 import { nothingHidden } from "./visible.ts";
+import { fileServerConfined, qemuConfined } from "./wall.ts";
 
 /** The battery, in the order in which it is printed. */
 export const CHECKS: Check[] = [
   devices,
+  qemuConfined,
+  fileServerConfined,
   canaries,
   mounts,
   roots,

@@ -1,6 +1,8 @@
 import { createHook } from "node:async_hooks";
 import type { Config } from "../../config/schema.ts";
+import type { Attempt } from "../../host/wall/attempts.ts";
 import type { Channel } from "../../link/channel.ts";
+import { attemptInQemu } from "../../vm/qemu-wall.ts";
 import type { Part, PartContext } from "../part.ts";
 
 const CANARY_VARIABLE = "PINFOLD_CANARY";
@@ -20,6 +22,7 @@ export async function startVerify(context: PartContext) {
   return {
     calls: {
       "verify.config": () => config,
+      "verify.attempt": (what: Attempt) => attemptInQemu(monitor, what),
       "verify.hardware": async () => ({
         named: await monitor.execute("qom-list", { path: "/machine/peripheral" }),
         unnamed: await monitor.execute("qom-list", { path: "/machine/peripheral-anon" }),
