@@ -87,9 +87,9 @@ export class Vm implements AsyncDisposable {
     return this.process.pid;
   }
 
-  /** The last that QEMU and the VM's console printed, safe for a terminal. */
+  /** The last that QEMU and the VM's console printed, safe for a terminal and marked as theirs. */
   get lastWords(): string {
-    return escapeText(this.output.replaceAll("\r", "").trim());
+    return escapeText(this.output.replaceAll("\r", "").trim()).replace(/^(?=.)/gm, "| ");
   }
 
   /** Pauses the VM and writes its device state. Its memory is in its memory file already. */
