@@ -17,6 +17,7 @@ const COLOURS = { allowed: "green", open: "cyan", failed: "yellow", denied: "red
 const WIDTHS = { state: 7, target: 36, bytes: 9 };
 /** How much of the past comes before what is live. */
 const FOLLOW_BACKLOG = 20;
+const ON_A_TERMINAL = 100;
 
 export async function net(options: Options): Promise<void> {
   const yard = locateYard();
@@ -34,7 +35,12 @@ export async function net(options: Options): Promise<void> {
     for await (const entry of reader.follow()) if (wanted(entry)) print(entry);
   } else if (options.json) printJson({ connections });
   else if (connections.length === 0) notice("The log has no such connection.");
-  else for (const entry of connections) printEntry(entry);
+  else {
+    const shown = process.stdout.isTTY ? connections.slice(-ON_A_TERMINAL) : connections;
+    for (const entry of shown) printEntry(entry);
+    if (shown.length < connections.length)
+      notice("These are the latest. For all of them: pinfold net | less");
+  }
 }
 
 function stateOf({ verdict, open, reason }: LogEntry): keyof typeof COLOURS {

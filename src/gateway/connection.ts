@@ -4,16 +4,19 @@ import type { Channel } from "../link/channel.ts";
 import type { Network } from "./dial/network.ts";
 import { UpstreamProxy } from "./dial/proxy.ts";
 import type { Router } from "./dial/router.ts";
+import type { Flow } from "./flow.ts";
 import { Inspector } from "./inspect/inspector.ts";
 import type { LogEntry } from "./log.ts";
 import { Refusal } from "./refusal.ts";
 import { type Endpoint, type Rule, WEB_PORTS } from "./rules/rule.ts";
-import { type Flow, Splice } from "./splice.ts";
+import { Splice } from "./splice.ts";
 
 export interface Surroundings {
   network: Network;
   router: Router;
   flow: Flow;
+  /** The connections whose lookup or dial is under way, which goes on after the guest has given up. */
+  dialling: Set<Connection>;
   closed(connection: Connection): void;
 }
 
@@ -80,10 +83,11 @@ export class Connection {
   private dial(): void {
     if (this.dialled) return;
     this.dialled = true;
-    this.connect().then(
-      (socket) => socket && this.splice.attach(socket),
-      (error) => this.splice.close(error),
-    );
+    this.surroundings.dialling.add(this);
+    this.connect()
+      .then((socket) => socket && this.splice.attach(socket))
+      .catch((error) => this.splice.close(error))
+      .finally(() => this.surroundings.dialling.delete(this));
   }
 
   private async connect(): Promise<Socket | undefined> {

@@ -81,6 +81,13 @@ describe("lookups", () => {
     expect(log).toMatchObject([{ host: "secret.evil.example", verdict: "denied" }]);
   });
 
+  it("for a service record of an allowed name are no denial", async () => {
+    const { lookUp, log } = harness([{ host: HOST, port: 80 }]);
+    expect(await lookUp(`_http._tcp.${HOST}`, "TXT")).toEqual({ rcode: "NXDOMAIN" });
+    await lookUp("_http._tcp.evil.example", "TXT");
+    expect(log).toMatchObject([{ host: "evil.example" }]);
+  });
+
   it("survive any damage to a query", () => {
     const query = encode({ questions: [{ name: HOST, type: "A" }] });
     fc.assert(
@@ -224,6 +231,15 @@ describe("connections", () => {
     await (await connect(HOST, 80)).closed;
     expect(gateway.openConnections).toHaveLength(MAX_CONNECTIONS);
     expect(log.find(({ verdict }) => verdict === "denied")?.reason).toMatch(/open already/);
+  });
+
+  it("count against that bound until their lookup ends, even if the guest has dropped them", async () => {
+    const unanswered = { [HOST]: new Promise(() => {}) as never };
+    const { guest, lookUp, connect, log } = harness([{ host: HOST, port: 7 }], unanswered);
+    const { address } = await lookUp(HOST);
+    for (let count = 0; count < MAX_CONNECTIONS; count++) guest.open({ address, port: 7 }).reset("dropped");
+    await (await connect(HOST, 7)).closed;
+    expect(log.at(-1)?.reason).toMatch(/open already/);
   });
 
   it("take little from a server while the guest does not read", async () => {

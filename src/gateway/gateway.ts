@@ -6,12 +6,13 @@ import type { Inbound, NetCalls } from "../link/net.ts";
 import { Connection, type Surroundings } from "./connection.ts";
 import type { Network } from "./dial/network.ts";
 import { Router } from "./dial/router.ts";
-import { parseGuestRequest } from "./guest-request.ts";
+import { Flow } from "./flow.ts";
+import { parseGuestRequest, parseProgress } from "./guest-request.ts";
 import type { LogEntry } from "./log.ts";
 import { Refusal } from "./refusal.ts";
 import { answerQuery, SyntheticAddresses } from "./resolver.ts";
 import { decide, type Endpoint, type Rule, rulesFor } from "./rules/rule.ts";
-import { Flow, Splice } from "./splice.ts";
+import { Splice } from "./splice.ts";
 
 export interface GatewayOptions {
   /** The host's end of the VM's `net` port. */
@@ -50,6 +51,7 @@ export class Gateway {
       network,
       router: new Router(network),
       flow: new Flow(port),
+      dialling: new Set(),
       closed: (connection) => {
         this.connections.delete(connection);
         this.log(connection);
@@ -106,6 +108,10 @@ export class Gateway {
 
   private accept(channel: Channel, raw: unknown): void {
     const request = parseGuestRequest(raw);
+    if ("progress" in request) {
+      channel.onNote = (note) => this.surroundings.flow.acknowledge(parseProgress(note));
+      return;
+    }
     if ("query" in request) {
       const reply = answerQuery(Buffer.from(request.query, "base64"), (name) => this.lookUp(name));
       if (reply) channel.write(reply);
@@ -122,15 +128,18 @@ export class Gateway {
 
   private lookUp(name: string): string | undefined {
     if (isIPv4(name)) return undefined;
-    if (rulesFor(this.rules, name, Date.now()).length > 0) return this.addresses.addressOf(name);
-    this.deny({ host: name }, new Refusal("no rule allows this name", "allow"));
+    const isAllowed = (host: string) => rulesFor(this.rules, host, Date.now()).length > 0;
+    if (isAllowed(name)) return this.addresses.addressOf(name);
+    // apt, for one, asks for a service record before each connection, and does well without.
+    const host = name.replace(/^_[^.]+\._(tcp|udp)\./, "");
+    if (!isAllowed(host)) this.deny({ host }, new Refusal("no rule allows this name", "allow"));
     return undefined;
   }
 
   private ruleFor(target: Endpoint): Rule {
     const rule = decide(this.rules, target, Date.now());
     if (!rule) throw new Refusal("no rule allows it", "allow");
-    if (this.connections.size < MAX_CONNECTIONS) return rule;
+    if (Math.max(this.connections.size, this.surroundings.dialling.size) < MAX_CONNECTIONS) return rule;
     throw new Refusal(`${MAX_CONNECTIONS} connections are open already`);
   }
 

@@ -6,10 +6,16 @@ import { isPort } from "./rules/rule.ts";
 const MAX_QUERY_LENGTH = Math.ceil(MAX_QUERY_BYTES / 3) * 4;
 
 export function parseGuestRequest(raw: unknown): FromGuest {
-  const { query, address, port } = Object(raw) as Record<string, unknown>;
+  const { query, address, port, progress } = Object(raw) as Record<string, unknown>;
+  if (progress === true) return { progress };
   if (typeof query === "string" && query.length <= MAX_QUERY_LENGTH) return { query };
   // A program can try to connect to port 0, which no rule allows.
   if (typeof address === "string" && isIPv4(address) && (isPort(port) || port === 0))
     return { address, port };
-  throw new ProtocolError("a request is neither a lookup nor a connection");
+  throw new ProtocolError("a request is of no known kind");
+}
+
+export function parseProgress(note: unknown): number {
+  if (typeof note === "number" && Number.isSafeInteger(note) && note > 0) return note;
+  throw new ProtocolError("a report of progress is not a count");
 }

@@ -1,38 +1,10 @@
-import type { Socket } from "node:net";
-import type { Writable } from "node:stream";
+import { Socket } from "node:net";
 import type { Channel } from "../link/channel.ts";
+import type { Flow } from "./flow.ts";
 
-/** Downloads pause while this much waits for the VM, which keeps new lookups and connections prompt. */
-const MAX_BACKLOG_BYTES = 2 << 20;
 /** The most that all uploads together may hold while their servers do not read. */
 const MAX_HELD_BYTES = 256 << 20;
 const BYTES_PER_WRITE = 512;
-
-/** What all the connections of one VM share, so that together they hold a bounded amount of memory. */
-export class Flow {
-  heldBytes = 0;
-  private readonly waiting = new Set<() => void>();
-
-  constructor(private readonly port: Writable) {
-    port.on("drain", () => {
-      const resumers = [...this.waiting];
-      this.waiting.clear();
-      for (const resume of resumers) resume();
-    });
-  }
-
-  get congested(): boolean {
-    return this.port.writableLength > MAX_BACKLOG_BYTES;
-  }
-
-  whenClear(resume: () => void): void {
-    this.waiting.add(resume);
-  }
-
-  forget(resume: () => void): void {
-    this.waiting.delete(resume);
-  }
-}
 
 export interface SpliceHooks {
   /** Gives the bytes that go on to the socket. */
@@ -101,7 +73,7 @@ export class Splice {
     this.early = [];
     // The guest is not told why: an error may name addresses on the host's side.
     this.channel.reset("closed by the gateway");
-    this.socket?.destroy();
+    if (this.socket) cutOff(this.socket);
     this.hooks.closed?.(error);
   }
 
@@ -128,8 +100,9 @@ export class Splice {
     this.hooks.fromSocket?.(bytes);
     this.received += bytes.length;
     this.windowFull = !this.channel.write(bytes);
-    if (this.flow.congested) this.flow.whenClear(this.resume);
-    if (this.windowFull || this.flow.congested) this.socket?.pause();
+    const { congested } = this.flow;
+    if (congested) this.flow.whenClear(this.resume);
+    if (congested || this.windowFull) this.socket?.pause();
   }
 
   private readonly resume = (): void => {
@@ -149,4 +122,11 @@ export class Splice {
       this.close(error);
     }
   }
+}
+
+/** With a reset where that is possible, so that the peer cannot take half a stream for the whole. */
+function cutOff(socket: Socket): void {
+  const isPlainTcp = socket.constructor === Socket;
+  if (isPlainTcp && socket.writable) socket.resetAndDestroy();
+  else socket.destroy();
 }

@@ -6,6 +6,9 @@ export const SYNTHETIC_PREFIX = "198.19";
 export const RESOLVER_ADDRESS = "198.18.0.53";
 export const MAX_QUERY_BYTES = 512;
 
+/** What the guest's driver can hold of what the host sends: 128 buffers of a page each. */
+export const PORT_RING_BYTES = 512 << 10;
+
 /** Where the box and every container find the files that follow from the host's settings. */
 export const SETTINGS_DIR = "/run/host-settings";
 
@@ -17,7 +20,9 @@ export type FromGuest =
   /** A DNS query in base64. The host writes the reply, if there is one, and ends. */
   | { query: string }
   /** A TCP connection that was caught on its way to this address. */
-  | { address: string; port: number };
+  | { address: string; port: number }
+  /** Its notes each say how many more bytes the guest has read from the port. */
+  | { progress: true };
 
 /** Opens a channel to a TCP port on the VM's loopback. */
 export interface Inbound {

@@ -2,10 +2,17 @@ import { constants, openSync } from "node:fs";
 import { serve } from "../../link/calls.ts";
 import type { Channel } from "../../link/channel.ts";
 import { Link } from "../../link/link.ts";
-import { type FromGuest, type Inbound, MAX_QUERY_BYTES, RESOLVER_ADDRESS } from "../../link/net.ts";
+import {
+  type FromGuest,
+  type Inbound,
+  MAX_QUERY_BYTES,
+  PORT_RING_BYTES,
+  RESOLVER_ADDRESS,
+} from "../../link/net.ts";
 import { portPath } from "../system/port.ts";
 import { announceReady } from "../system/ready.ts";
 import { Poller, READABLE } from "./poller.ts";
+import { PortReader } from "./port-reader.ts";
 import { PortWire } from "./port-wire.ts";
 import { Relay } from "./relay.ts";
 import { applySettings } from "./settings.ts";
@@ -13,13 +20,15 @@ import * as sockets from "./sockets.ts";
 
 // Hands lookups and caught connections to the host, which decides on them. Nothing here is a defence.
 
-/** Where guest/files/usr/lib/pinfold/prepare-network redirects to: a port that no project wants. */
+/** Where guest/files/usr/lib/pinfold/prepare-network redirects to: ports that no project wants. */
 const CATCH_PORT = 1;
+const WEB_CATCH_PORT = 2;
 const DNS_PORT = 53;
 
 const poller = new Poller();
 const port = openSync(portPath("net"), constants.O_RDWR | constants.O_NONBLOCK);
-const wire = new PortWire(port, poller, (frames) => link.receive(frames));
+const reader = new PortReader(port);
+const wire = new PortWire(port, poller, readPort);
 const link: Link = new Link(wire, {
   ids: "even",
   maxChannels: Number.POSITIVE_INFINITY,
@@ -30,6 +39,19 @@ const link: Link = new Link(wire, {
 });
 const open = (request: FromGuest) => link.open(request);
 
+let progress: Channel | undefined;
+let reported = 0;
+
+function readPort(): void {
+  const frames = reader.read();
+  if (reader.total - reported >= PORT_RING_BYTES / 4) {
+    progress ??= open({ progress: true });
+    progress.note(reader.total - reported);
+    reported = reader.total;
+  }
+  link.receive(frames);
+}
+
 function inbound(channel: Channel, { port }: Inbound["params"]): void {
   // A server that listens on "localhost" may have taken either address.
   new Relay(channel, poller, wire).connect([
@@ -38,9 +60,13 @@ function inbound(channel: Channel, { port }: Inbound["params"]): void {
   ]);
 }
 
-const listener = sockets.listenOn(sockets.ipv4Address("127.0.0.1", CATCH_PORT));
+const listeners = [
+  sockets.listenOn(sockets.ipv4Address("127.0.0.1", CATCH_PORT)),
+  // On the web the client speaks first, so its connection and its request can cross in one write.
+  sockets.acceptOnData(sockets.listenOn(sockets.ipv4Address("127.0.0.1", WEB_CATCH_PORT))),
+];
 
-function catchConnection(): void {
+function catchConnection(listener: number): void {
   const fd = sockets.accept(listener);
   if (fd < 0) return;
   const destination = sockets.originalDestination(fd);
@@ -60,7 +86,7 @@ function passQuery(): void {
 }
 
 function begin(): void {
-  poller.watch(listener, READABLE, catchConnection);
+  for (const listener of listeners) poller.watch(listener, READABLE, () => catchConnection(listener));
   poller.watch(resolver, READABLE, passQuery);
 }
 

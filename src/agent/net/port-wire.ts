@@ -1,50 +1,33 @@
 import { writevSync } from "node:fs";
-import { HEADER_BYTES, MAX_PAYLOAD_BYTES } from "../../link/frames.ts";
 import type { Wire } from "../../link/link.ts";
 import { libc } from "../system/libc.ts";
 import { type Poller, READABLE, WRITABLE } from "./poller.ts";
 
-/** The driver hands over one page for each buffer of a read, and takes 32 KB for each write. */
-const PAGE_BYTES = 4096;
-const PAGES_PER_READ = 128;
+/** The driver takes this much for each write, whole or not at all, and each costs an exit to the hypervisor. */
 const WRITE_BYTES = 32 << 10;
-const READ_BYTES = PAGE_BYTES * PAGES_PER_READ;
-const INPUT_BYTES = 2 * (MAX_PAYLOAD_BYTES + READ_BYTES);
 const SLAB_BYTES = 256 << 10;
 const MAX_SPARE_SLABS = 16;
 
-/** The header's second word holds the payload's length, under the frame's kind. */
-const frameBytes = (bytes: Buffer, at: number) => HEADER_BYTES + bytes.readUIntLE(at + 4, 3);
+const write = libc.func("long write(int fd, const void *bytes, size_t count)");
 
-const readv = libc.func("long readv(int fd, const void *vector, int count)");
-const addressOf = libc.func("uintptr_t memmove(void *to, const void *from, size_t count)");
-
-/**
- * Carries a link over a virtio port without allocating for its data: fresh memory costs a page fault for
- * each 4 KB, which under emulation is dearer than the copy.
- */
+/** Writes a link's frames to a virtio port, and lends the memory that sockets are read into. */
 export class PortWire implements Wire {
-  private readonly input = Buffer.allocUnsafeSlow(INPUT_BYTES);
-  /** One `iovec` for each page of `input`, shifted so that the first starts where the next byte goes. */
-  private readonly vector = new BigUint64Array(2 * PAGES_PER_READ).fill(BigInt(PAGE_BYTES));
-  private readonly inputAddress = BigInt(addressOf(this.input, this.input, 0));
-  private vectorAt = -1;
-  private start = 0;
-  private end = 0;
+  private readonly gathered = Buffer.allocUnsafeSlow(WRITE_BYTES);
   private backlog: Buffer[] = [];
-  private stalled: (() => void)[] = [];
-  private spent: Buffer[] = [];
+  private readonly stalled: (() => void)[] = [];
   private readonly spare: Buffer[] = [];
+  /** Slabs whose bytes the link has taken in this turn, and those that the backlog may refer to. */
+  private readonly taken: Buffer[] = [];
+  private readonly inBacklog: Buffer[] = [];
 
-  /** @param deliver Gets whole frames, in memory that is used again once it returns. */
   constructor(
     private readonly fd: number,
     private readonly poller: Poller,
-    private readonly deliver: (frames: Buffer) => void,
+    onReadable: () => void,
   ) {
     poller.watch(fd, READABLE, (events) => {
       if (events & WRITABLE) this.drain();
-      if (events & READABLE) this.read();
+      if (events & READABLE) onReadable();
     });
   }
 
@@ -56,7 +39,6 @@ export class PortWire implements Wire {
     this.stalled.push(resume);
   }
 
-  /** Memory to read a socket into. */
   takeSlab(): Buffer {
     return this.spare.pop() ?? Buffer.allocUnsafeSlow(SLAB_BYTES);
   }
@@ -68,23 +50,42 @@ export class PortWire implements Wire {
 
   /** For a slab whose bytes the link has taken, and will write at the end of this turn. */
   returnSlabOnceWritten(slab: Buffer): void {
-    this.spent.push(slab);
+    this.taken.push(slab);
+  }
+
+  /** Call between turns, when the link has handed over all that it took. */
+  endTurn(): void {
+    for (let slab = this.taken.pop(); slab; slab = this.taken.pop()) {
+      if (this.congested) this.inBacklog.push(slab);
+      else this.returnSlab(slab);
+    }
   }
 
   write(buffers: Buffer[]): void {
-    let length = 0;
-    for (const buffer of buffers) length += buffer.length;
-    const wasCongested = this.congested;
-    // Each buffer costs an exit to the hypervisor.
-    this.backlog.push(...(length <= WRITE_BYTES ? [Buffer.concat(buffers, length)] : buffers));
-    if (!wasCongested && !this.flush()) this.poller.change(this.fd, READABLE | WRITABLE);
+    if (this.congested) {
+      for (const buffer of buffers) this.backlog.push(buffer);
+    } else if (!this.writeAsOne(buffers)) {
+      this.backlog = buffers;
+      if (!this.flush()) this.poller.change(this.fd, READABLE | WRITABLE);
+    }
   }
 
   close(): void {}
 
+  private writeAsOne(buffers: Buffer[]): boolean {
+    let length = 0;
+    for (const buffer of buffers) {
+      if (length + buffer.length > WRITE_BYTES) return false;
+      this.gathered.set(buffer, length);
+      length += buffer.length;
+    }
+    return write(this.fd, this.gathered, length) >= 0;
+  }
+
   private drain(): void {
     if (!this.flush()) return;
     this.poller.change(this.fd, READABLE);
+    for (const slab of this.inBacklog.splice(0)) this.returnSlab(slab);
     for (const resume of this.stalled.splice(0)) resume();
   }
 
@@ -102,40 +103,5 @@ export class PortWire implements Wire {
     }
     this.backlog = left;
     return left.length === 0;
-  }
-
-  /** Call between turns, when the link has written all that it took. */
-  endTurn(): void {
-    if (this.spent.length === 0 || this.congested) return;
-    for (const slab of this.spent) this.returnSlab(slab);
-    this.spent = [];
-  }
-
-  private read(): void {
-    const { input } = this;
-    if (this.start === this.end || this.end + READ_BYTES > input.length) {
-      if (this.start < this.end) input.copyWithin(0, this.start, this.end);
-      this.end -= this.start;
-      this.start = 0;
-    }
-    this.aimVector();
-    const count: number = readv(this.fd, this.vector, PAGES_PER_READ);
-    if (count <= 0) return;
-    this.end += count;
-
-    const first = this.start;
-    while (this.end - this.start >= HEADER_BYTES && this.start + frameBytes(input, this.start) <= this.end) {
-      this.start += frameBytes(input, this.start);
-    }
-    if (this.start > first) this.deliver(input.subarray(first, this.start));
-  }
-
-  private aimVector(): void {
-    if (this.vectorAt === this.end) return;
-    this.vectorAt = this.end;
-    let address = this.inputAddress + BigInt(this.end);
-    for (let page = 0; page < PAGES_PER_READ; page++, address += BigInt(PAGE_BYTES)) {
-      this.vector[2 * page] = address;
-    }
   }
 }

@@ -6,6 +6,7 @@ import { abort, close, connectTo, endWriting, FAILED, receive, transmit, WOULD_B
 /** Up to this much is copied out of a slab, which is then free for the next socket at once. */
 const SMALL_BYTES = 2048;
 const NO_SOCKET = -1;
+const ALWAYS = READABLE | PEER_ENDED | ON_CHANGE;
 
 /** Carries one TCP connection over one channel. */
 export class Relay {
@@ -15,6 +16,7 @@ export class Relay {
   private readonly unsent: Buffer[] = [];
   /** The slab whose bytes wait for the channel's window. */
   private waitingSlab: Buffer | undefined;
+  private interest = 0;
   private blocked = false;
   private readable = false;
   private peerEnded = false;
@@ -42,9 +44,12 @@ export class Relay {
     };
   }
 
+  /** Takes a connection that has just been accepted. */
   adopt(fd: number): void {
     this.fd = fd;
-    this.poller.watch(fd, READABLE | WRITABLE | PEER_ENDED | ON_CHANGE, (events) => this.handle(events));
+    this.readable = true;
+    this.read();
+    if (this.fd !== NO_SOCKET) this.watch(ALWAYS);
   }
 
   /** Connects to the first of these addresses that is listened on. */
@@ -52,8 +57,14 @@ export class Relay {
     this.untried = others;
     if (!address) return this.channel.reset("nothing listens on the port");
     const fd = connectTo(address);
-    if (fd < 0) this.connect(others);
-    else this.adopt(fd);
+    if (fd < 0) return this.connect(others);
+    this.fd = fd;
+    this.watch(ALWAYS | WRITABLE);
+  }
+
+  private watch(interest: number): void {
+    this.interest = interest;
+    this.poller.watch(this.fd, interest, (events) => this.handle(events));
   }
 
   private handle(events: number): void {
@@ -106,7 +117,11 @@ export class Relay {
 
   private write(bytes: Buffer): void {
     const count = this.untried || this.unsent.length > 0 ? 0 : this.send(bytes);
-    if (count < bytes.length && this.fd !== NO_SOCKET) this.unsent.push(Buffer.from(bytes.subarray(count)));
+    if (count === bytes.length || this.fd === NO_SOCKET) return;
+    this.unsent.push(Buffer.from(bytes.subarray(count)));
+    if (this.interest & WRITABLE) return;
+    this.interest |= WRITABLE;
+    this.poller.change(this.fd, this.interest);
   }
 
   private flush(): void {

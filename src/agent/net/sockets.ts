@@ -11,9 +11,11 @@ const SOCK_NONBLOCK = 0o4000;
 const SOL_IP = 0;
 const SOL_SOCKET = 1;
 const SOL_TCP = 6;
+const SO_REUSEADDR = 2;
 const SO_LINGER = 13;
 const SO_ORIGINAL_DST = 80;
 const TCP_NODELAY = 1;
+const TCP_DEFER_ACCEPT = 9;
 const SHUT_WR = 1;
 const MSG_NOSIGNAL = 0x4000;
 const BACKLOG = 4096;
@@ -71,9 +73,17 @@ function streamSocket(address: Buffer): number {
 
 export function listenOn(address: Buffer): number {
   const fd = streamSocket(address);
+  setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, ON, ON.byteLength);
   bind(fd, address, address.length);
   listen(fd, BACKLOG);
   return fd;
+}
+
+/** Makes a listener keep each connection back until its first bytes have come, or a second has passed. */
+export function acceptOnData(listener: number): number {
+  const seconds = Int32Array.of(1);
+  setsockopt(listener, SOL_TCP, TCP_DEFER_ACCEPT, seconds, seconds.byteLength);
+  return listener;
 }
 
 /** Negative when nobody is waiting. */

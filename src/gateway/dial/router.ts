@@ -1,4 +1,5 @@
 import { isIP } from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
 import { Refusal } from "../refusal.ts";
 import type { Endpoint, Rule } from "../rules/rule.ts";
 import { type Reach, reachOf } from "./addresses.ts";
@@ -11,6 +12,8 @@ interface Answer {
 }
 
 const REMEMBER_MS = 10_000;
+/** Some company resolvers let a query for an outside name time out. */
+const PROXY_CHECK_MS = 2000;
 const MAX_REMEMBERED = 1024;
 
 /** Resolves allowed names, and checks what they resolve to. */
@@ -20,7 +23,8 @@ export class Router {
   constructor(private readonly network: Network) {}
 
   proxyFor(target: Endpoint, rule: Rule): string | undefined {
-    return rule.to ? undefined : (rule.proxy ?? environmentProxy(this.network.environment, target));
+    if (rule.to || rule.proxy === false) return undefined;
+    return rule.proxy ?? environmentProxy(this.network.environment, target);
   }
 
   /** The addresses to dial. Nothing resolves the name again after this. */
@@ -34,7 +38,10 @@ export class Router {
 
   /** Behind a proxy, outside names often do not resolve. If one does, the proxy may pick any address. */
   async checkForProxy(target: Endpoint, rule: Rule): Promise<void> {
-    const answers = await this.resolve(target.host).catch(() => []);
+    const answers = await Promise.race([
+      this.resolve(target.host).catch(() => []),
+      sleep(PROXY_CHECK_MS, [], { ref: false }),
+    ]);
     if (!answers.every((answer) => permits(rule, answer))) throw refusalFor(answers);
   }
 

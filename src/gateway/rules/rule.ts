@@ -24,8 +24,8 @@ export interface Rule extends Endpoint {
   to?: Endpoint;
   /** Only TLS and HTTP are spoken here, as on the web's own ports. */
   web?: boolean;
-  /** A proxy's URL, from the settings of the tool that the rule is for. It may hold a password. */
-  proxy?: string;
+  /** From the settings of the tool that the rule is for: a URL, which may hold a password, or false for none. */
+  proxy?: string | false;
   /** Nothing about this host goes into the log. */
   unlogged?: boolean;
 }

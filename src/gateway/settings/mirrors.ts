@@ -15,7 +15,7 @@ export function urlInYard(url: URL): URL {
 }
 
 /** The rule for a mirror that the user's own settings name. That is the admin's word that it may be private. */
-export function mirrorRule(url: URL, proxy: string | undefined): Rule {
+export function mirrorRule(url: URL, proxy: Rule["proxy"]): Rule {
   const { host, port } = endpointOf(urlInYard(url));
   if (host === HOST_ALIAS) return { host, port, web: true, to: endpointOf(url) };
   return { host: canonicalHost(host) ?? host, port, web: true, private: true, proxy };

@@ -6,14 +6,14 @@ import { parse } from "ini";
 import { PinfoldError } from "../../host/errors.ts";
 import { readIfPresent } from "../../host/files.ts";
 import { bypasses } from "../dial/proxy-choice.ts";
-import { endpointOf } from "../rules/rule.ts";
+import { endpointOf, type Rule } from "../rules/rule.ts";
 
 /** What Pinfold takes from the user's npm settings. No token is among it. */
 export interface NpmSettings {
   /** Undefined when npm's own default applies. */
   registry: URL | undefined;
   scopes: Map<string, URL>;
-  proxyFor(registry: URL): string | undefined;
+  proxyFor(registry: URL): Rule["proxy"];
   /** Text that holds the certificates which npm is told to trust. */
   certificates: string;
 }
@@ -43,7 +43,7 @@ export function readNpmSettings(environment: NodeJS.ProcessEnv = process.env): N
   return {
     registry: settings.registry ? registryUrl("registry", settings.registry) : undefined,
     scopes,
-    proxyFor: (url) => (bypasses(settings.noproxy ?? "", endpointOf(url)) ? undefined : proxy),
+    proxyFor: (url) => (bypasses(settings.noproxy ?? "", endpointOf(url)) ? false : proxy),
     certificates: `${settings.ca ?? ""}\n${(settings.cafile && readIfPresent(expand(settings.cafile))) ?? ""}`,
   };
 }

@@ -59,7 +59,7 @@ describe("the host's settings", () => {
 
   it("keep npm's proxy for the gateway", () => {
     expect(read().proxyFor(new URL("https://npm.corp.example"))).toBe("http://me:secret-e@proxy.corp:3128");
-    expect(read().proxyFor(new URL("https://a.direct.example"))).toBeUndefined();
+    expect(read().proxyFor(new URL("https://a.direct.example"))).toBe(false);
   });
 
   it("come from the user's variables, but not from those in which npx hands on the repository's", () => {

@@ -2,6 +2,7 @@ import type { Config } from "../../config/schema.ts";
 import { restartEngineService } from "../../engine/service.ts";
 import { Denials, explainDenials } from "../../gateway/denials.ts";
 import { hostNetwork } from "../../gateway/dial/network.ts";
+import { Diversions } from "../../gateway/diversions.ts";
 import { Gateway } from "../../gateway/gateway.ts";
 import { ConnectionLog } from "../../gateway/log.ts";
 import { PortForwarder, type WantedPort } from "../../gateway/ports.ts";
@@ -26,12 +27,13 @@ export async function startNetwork(context: PartContext) {
   const settings = packageSettingsOf(yard);
   const log = new ConnectionLog(yard.networkFolder);
   const denials = new Denials();
+  const diversions = new Diversions();
   const gateway = new Gateway({
     port: context.ports.net,
     network: hostNetwork,
     onLost: (reason) => fail(`the VM's network agent is gone: ${reason}`),
     record(entry) {
-      if (entry.verdict === "allowed" || denials.add(entry)) log.add(entry);
+      if (entry.verdict === "allowed" || (!diversions.take(entry) && denials.add(entry))) log.add(entry);
     },
   });
   const forwarder = new PortForwarder((socket, port) => gateway.carryIn(socket, port));
@@ -67,12 +69,14 @@ export async function startNetwork(context: PartContext) {
       },
     },
     streams: {
-      /** A rule that is stored nowhere and lasts as long as the channel. A note says that it is in force. */
-      "net.borrow": (channel: Channel, rule: Rule) => {
-        channel.onClose = gateway.borrowRule(rule);
-        channel.onEnd = () => channel.end();
-        channel.note({ inForce: true });
-      },
+      /** A rule that is stored nowhere. */
+      "net.borrow": (channel: Channel, rule: Rule) => whileOpen(channel, gateway.borrowRule(rule)),
+      /** Sends the denials of these hosts as notes, and keeps them out of the log. */
+      "net.divert": (channel: Channel, { hosts }: { hosts: string[] }) =>
+        whileOpen(
+          channel,
+          diversions.add(hosts, (entry) => channel.note(entry)),
+        ),
     },
 
     async beforeCommand(request) {
@@ -99,6 +103,13 @@ export async function startNetwork(context: PartContext) {
       log.flush();
     },
   } satisfies Part & { publish: unknown };
+}
+
+/** Ties something to a channel's life. The first note says that it is in force. */
+function whileOpen(channel: Channel, undo: () => void): void {
+  channel.onClose = undo;
+  channel.onEnd = () => channel.end();
+  channel.note({ inForce: true });
 }
 
 /** Gives the engine and the box what follows from the host's own settings: mirrors and certificates. */
