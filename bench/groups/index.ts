@@ -1,4 +1,5 @@
 import type { Group } from "../group.ts";
+import { network } from "./network.ts";
 import { largeShare, share } from "./share.ts";
 import { start } from "./start.ts";
 
@@ -7,4 +8,5 @@ export const GROUPS: Record<string, Group> = {
   start,
   share,
   "large-share": largeShare,
+  network,
 };
