@@ -63,7 +63,7 @@ export type Invalidation =
 
 /**
  * The `share-notify` port carries frames (see frames.ts). The host sends one order at a time, as JSON,
- * and the guest answers with an empty frame, or with why it failed. The fields are done in this order.
+ * and the guest answers with an `OrderAnswer`, whose payload says why if it failed. The fields are done in this order.
  */
 export interface Order {
   /** The path of each share. The nth is the entry named n in the file system's root. */
@@ -76,4 +76,8 @@ export interface Order {
   shrink?: boolean;
   /** Answer only once the requests that the kernel has queued have reached the host. */
   flush?: boolean;
+  /** Find out whether anything is watching the shares. It takes as long as dozens of replays. */
+  lookForWatchers?: boolean;
 }
+
+export const OrderAnswer = { done: 0, doneAndNobodyWatches: 1 } as const;

@@ -1,4 +1,4 @@
-import { constants, mkdirSync, rmdirSync, statSync, writeFileSync } from "node:fs";
+import { constants, fstatSync, mkdirSync, rmdirSync, writeFileSync } from "node:fs";
 import { checked, libc } from "../system/libc.ts";
 
 const mount = checked(
@@ -57,15 +57,14 @@ export function mountShares(device: number, paths: string[], startRelay: () => v
     if (root < 0) throw new Error(`${Buffer.from(path, "latin1")} leads through a link in the VM`);
     return root;
   });
-  widenReadahead();
+  writeFileSync(`/sys/class/bdi/0:${deviceNumberOf(roots[0] ?? -1)}/read_ahead_kb`, `${READAHEAD_KILOBYTES}`);
   unmount(STAGE, UNMOUNT_LAZILY);
   rmdirSync(STAGE);
   return roots;
 }
 
-function widenReadahead(): void {
-  const { dev } = statSync(STAGE);
-  // The major number of a file system with no device is 0, and the minor is stored in two parts.
-  const minor = (dev & 0xff) | ((dev >>> 12) & ~0xff);
-  writeFileSync(`/sys/class/bdi/0:${minor}/read_ahead_kb`, String(READAHEAD_KILOBYTES));
+/** The major number of a file system with no device is 0, and `stat` gives the minor in two parts. */
+export function deviceNumberOf(root: number): number {
+  const { dev } = fstatSync(root);
+  return (dev & 0xff) | ((dev >>> 12) & ~0xff);
 }

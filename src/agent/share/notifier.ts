@@ -1,13 +1,14 @@
 import { closeSync, constants, writeFileSync } from "node:fs";
 import { FrameReader, frameHeader } from "../../link/frames.ts";
 import { PAGE_BYTES } from "../../link/fuse.ts";
-import type { Order } from "../../link/share.ts";
+import { type Order, OrderAnswer } from "../../link/share.ts";
 import { libc } from "../system/libc.ts";
 import { KernelCache } from "./kernel-cache.ts";
 import { Memory } from "./memory.ts";
-import { mountShares, openBelow } from "./mounts.ts";
+import { deviceNumberOf, mountShares, openBelow } from "./mounts.ts";
 import { Replayer } from "./replayer.ts";
 import { waitForPort } from "./waiting.ts";
+import { isWatched } from "./watchers.ts";
 
 const fstatfs = libc.func("int fstatfs(int fd, void *into)");
 const getdents = libc.func("long getdents64(int folder, void *into, size_t size)");
@@ -44,12 +45,15 @@ export class Notifier {
 
   private answer(order: Order): void {
     let failure = Buffer.alloc(0);
+    let kind: number = OrderAnswer.done;
     try {
       this.obey(order);
+      if (order.lookForWatchers && !isWatched(deviceNumberOf(this.roots[0] ?? -1)))
+        kind = OrderAnswer.doneAndNobodyWatches;
     } catch (error) {
       failure = Buffer.from(String((error as Error).message)).subarray(0, PAGE_BYTES / 2);
     }
-    const frame = Buffer.concat([frameHeader(0, 0, failure.length), failure]);
+    const frame = Buffer.concat([frameHeader(0, kind, failure.length), failure]);
     this.outgoing.send(this.port, frame.copy(this.outgoing.bytes));
   }
 

@@ -83,7 +83,12 @@ export class Watcher {
       this.watches.add(watch);
       return watch;
     };
-    return pinned(folder, watchPinned, () => undefined);
+    try {
+      return pinned(folder, watchPinned, () => undefined);
+    } catch {
+      // Out of reach, or its path has grown too long.
+      return undefined;
+    }
   }
 
   remove(watch: number): void {

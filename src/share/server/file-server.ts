@@ -3,7 +3,7 @@ import type { Duplex } from "node:stream";
 import { PinfoldError } from "../../host/errors.ts";
 import { escapeLine } from "../../host/text.ts";
 import { FrameReader, frameHeader } from "../../link/frames.ts";
-import type { Order } from "../../link/share.ts";
+import { type Order, OrderAnswer } from "../../link/share.ts";
 import { DiskTree } from "../disk/disk-tree.ts";
 import type { Watcher } from "../disk/watcher.ts";
 import { RequestReader } from "../fuse/request-reader.ts";
@@ -56,7 +56,7 @@ export class FileServer {
     });
     this.session = new Session(this.view, this.changes, this.orders);
 
-    const answers = new FrameReader((_id, _kind, failure) => this.takeAnswer(failure));
+    const answers = new FrameReader((_id, kind, failure) => this.takeAnswer(kind, failure));
     watcher.onEvents(() => this.guarded(() => this.changes.catchUp()));
     notifications.on("data", (chunk: Buffer) => this.guarded(() => answers.push(chunk)));
     requests.on("data", (chunk: Buffer) => {
@@ -136,7 +136,7 @@ export class FileServer {
     this.options.notifications.write(Buffer.concat([frameHeader(0, 0, payload.length), payload]));
   }
 
-  private takeAnswer(failure: Buffer): void {
+  private takeAnswer(kind: number, failure: Buffer): void {
     const { notifications } = this.options;
     if (failure.length > 0) {
       const reason = escapeLine(failure.toString("utf8", 0, MAX_FAILURE_BYTES));
@@ -144,7 +144,7 @@ export class FileServer {
       this.refuseMount(new PinfoldError(`A share did not mount in the VM: ${reason}`));
     }
     if (notifications.writableLength > 0) throw new Error("the VM answered an order that it had not read");
-    this.orders.confirm();
+    this.orders.confirm(kind === OrderAnswer.doneAndNobodyWatches);
   }
 
   private makeScratch(): OpenFile {

@@ -1,12 +1,12 @@
 import * as fs from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { named, struct, TestGuest } from "../../../test/support/fuse-guest.ts";
 import { ProtocolError } from "../../link/frames.ts";
 import { InHeader, MAX_REQUEST_BYTES, Opcode } from "../../link/fuse.ts";
 import { REPLAY_GID } from "../../link/share.ts";
 import { RequestReader } from "../fuse/request-reader.ts";
 import { decodeRequest } from "../fuse/requests.ts";
-import { named, struct, TestGuest } from "./test-guest.ts";
 
 const SECRET = "the canary's secret";
 const { S_IFCHR, S_IFBLK, S_IFIFO, S_IFREG } = fs.constants;

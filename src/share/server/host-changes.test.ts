@@ -1,8 +1,10 @@
 import * as fs from "node:fs";
 import { expect, test } from "vitest";
+import { named, struct, TestGuest } from "../../../test/support/fuse-guest.ts";
 import { EntryOut, Opcode } from "../../link/fuse.ts";
-import { CACHE_SECONDS } from "../../link/share.ts";
-import { named, struct, TestGuest } from "./test-guest.ts";
+import { CACHE_SECONDS, MAX_REPLAYS } from "../../link/share.ts";
+
+const PATIENTLY = { timeout: 20_000 };
 
 test("each kind of change on the host is invalidated and replayed as that kind", async () => {
   using guest = new TestGuest();
@@ -76,7 +78,7 @@ test("with no watch to spare a folder is not cached, a hidden rewrite is shown, 
   const modified = () => guest.lookUp(folder, "file").body.readUInt32LE(EntryOut.attributes + 52);
   expect(guest.lookUp(guest.root, "absent").seconds).toBe(CACHE_SECONDS);
   expect(guest.lookUp(folder, "absent").seconds + guest.lookUp(folder, "file").seconds).toBe(0);
-  await expect.poll(modified).toBe(0);
+  await expect.poll(modified, PATIENTLY).toBe(0);
   rewrite("two");
   expect(modified()).not.toBe(0);
   expect(await guest.server.afterCommand()).toEqual([expect.stringContaining("max_user_watches")]);
@@ -102,4 +104,18 @@ test("a folder that the host moves out of the share tells the guest nothing more
   fs.writeFileSync(`${guest.base}/outside/inner/secret-name`, "");
   expect(JSON.stringify(await guest.told())).not.toContain("secret-name");
   expect(guest.lookUp(inner, "secret-name").error).toBe("ESTALE");
+});
+
+test.each([
+  ["all replayed to a watcher", true, 301],
+  ["not replayed when nothing watches", false, MAX_REPLAYS + 1],
+])("a flood of changes is %s", async (_name, watches, expected) => {
+  using guest = new TestGuest();
+  guest.watches = watches;
+  const replays = () => guest.orders.flatMap((order) => order.replay ?? []);
+  for (let index = 0; index < 300; index++) fs.mkdirSync(`${guest.share}/${index}`);
+  await expect.poll(() => guest.orders.some((order) => order.lookForWatchers), PATIENTLY).toBe(true);
+  fs.mkdirSync(`${guest.share}/last`);
+  await expect.poll(() => replays().at(-1)?.at.name, PATIENTLY).toBe("last");
+  expect(replays()).toHaveLength(expected);
 });

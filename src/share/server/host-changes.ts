@@ -8,6 +8,8 @@ import { isWithin, type View } from "./view.ts";
 /** File times come from a clock that ticks this coarsely. */
 export const CLOCK_TICK_MS = 20;
 const RECOVER_AFTER_MS = 20;
+/** Past this many paths, the whole of each share is refreshed. */
+const MAX_REFRESHES = 10_000;
 
 type Located = WatchEvent & Link;
 
@@ -37,10 +39,7 @@ export class HostChanges {
     if (events.length > 0) this.take(events, own);
     this.view.files.closedWriters.clear();
     this.caughtUpAt = startedAt;
-    for (const path of this.refreshes) {
-      this.refreshes.delete(path);
-      this.reconciler.refresh(path);
-    }
+    if (!this.orders.isBacklogged) this.refreshNow();
   }
 
   /** Catches up, and makes good now whatever was missed. */
@@ -48,6 +47,7 @@ export class HostChanges {
     clearTimeout(this.timer);
     this.timer = undefined;
     this.catchUp();
+    this.refreshNow();
     const { missedSince, reconciler, view } = this;
     this.missedSince = undefined;
     if (missedSince !== undefined) {
@@ -72,7 +72,8 @@ export class HostChanges {
 
   /** Has the guest look again at a path. A layer may call this in the middle of a request. */
   refresh(path: BytePath): void {
-    this.refreshes.add(path);
+    if (this.refreshes.size < MAX_REFRESHES) this.refreshes.add(path);
+    else for (const share of this.view.options.shares) this.refreshes.add(share);
     this.recoverSoon();
   }
 
@@ -85,6 +86,13 @@ export class HostChanges {
 
   close(): void {
     clearTimeout(this.timer);
+  }
+
+  private refreshNow(): void {
+    for (const path of this.refreshes) {
+      this.refreshes.delete(path);
+      this.reconciler.refresh(path);
+    }
   }
 
   private recoverSoon(): void {
@@ -106,8 +114,9 @@ export class HostChanges {
       if (!folder) continue;
       const located = { ...event, folder };
       if (event.name === "") this.takeOwnEvent(folder, event);
+      else if (backlog) continue;
       else if (this.isGuests(located, own)) guests.set(`${event.watch}/${event.name}`, located);
-      else if (!backlog) hosts.push(located);
+      else hosts.push(located);
     }
     const arrivals = new Map(hosts.filter(({ kind }) => kind === "movedTo").map((to) => [to.cookie, to]));
     const paired = new Set<Located>();

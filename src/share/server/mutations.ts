@@ -131,7 +131,7 @@ export class Mutations {
     nodes.move(from, to);
     if (node) this.adopt(exchange, node, to.path);
     // The kernel moves a name along with its lifetime.
-    if (to.folder.watch === undefined && from.folder.watch !== undefined) {
+    if (to.folder.watch === undefined && from.folder.watch !== undefined && !this.orders.isBacklogged) {
       this.orders.invalidate(["name", to.folder.id, to.name], true);
     }
     // A layer may leave something of its own behind.

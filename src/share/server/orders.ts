@@ -13,6 +13,7 @@ const MAX_QUEUED_LISTS = 8;
 const REPEAT_AFTER_MS = 100;
 /** Longer than a request takes to cross and be made again, also under emulation. */
 const QUIET_MS = 20;
+const LOOK_INTERVAL_MS = 1000;
 const SHRINK_INTERVAL_MS = 5000;
 
 type Listing = NonNullable<Order["list"]>[number];
@@ -35,6 +36,8 @@ export class Orders {
   private repeatTimer: NodeJS.Timeout | undefined;
   private quietTimer: NodeJS.Timeout | undefined;
   private invalidatedAt = Number.NEGATIVE_INFINITY;
+  private lookedAt = Number.NEGATIVE_INFINITY;
+  private queuedAtLook = 0;
   private sendIsPlanned = false;
   private shrunkAt = Number.NEGATIVE_INFINITY;
 
@@ -116,11 +119,17 @@ export class Orders {
   }
 
   /** The guest has answered the order that was under way. */
-  confirm(): void {
+  confirm(nobodyWatches: boolean): void {
     if (!this.underWay) throw new ProtocolError("the VM answered an order that was never given");
     this.done.invalidations += this.underWay.invalidate?.length ?? 0;
     this.done.replays += this.scripts.length;
     this.done.orders++;
+    if (this.underWay.lookForWatchers) {
+      // Only what was queued before the guest looked: a watcher may have started since.
+      if (nobodyWatches) this.done.replays += this.replays.splice(0, this.queuedAtLook).length;
+      this.queuedWrites.clear();
+      this.lookedAt = performance.now();
+    }
     if (this.underWay.invalidate) this.invalidatedAt = performance.now();
     this.underWay = undefined;
     this.scripts = [];
@@ -153,6 +162,11 @@ export class Orders {
     });
   }
 
+  /** A checkout on the host can queue a minute of replays, and usually nothing is watching. */
+  private isTimeToLook(): boolean {
+    return this.replays.length > AWAITED_REPLAYS && performance.now() - this.lookedAt > LOOK_INTERVAL_MS;
+  }
+
   private sendNext(): void {
     if (this.underWay || this.quietTimer) return;
     const invalidate: Invalidation[] = [];
@@ -164,6 +178,10 @@ export class Orders {
     if (this.invalidations.size === 0) this.scripts = this.replays.splice(0, MAX_REPLAYS);
     if (this.scripts.length > 0) this.queuedWrites.clear();
     const order = this.extras;
+    if (this.scripts.length > 0 && this.isTimeToLook()) {
+      order.lookForWatchers = true;
+      this.queuedAtLook = this.replays.length;
+    }
     if (invalidate.length > 0) order.invalidate = invalidate;
     if (this.scripts.length > 0) order.replay = this.scripts.map((script) => script.replay);
     if (Object.keys(order).length === 0) return;

@@ -1,8 +1,8 @@
 import * as fs from "node:fs";
 import { expect, test } from "vitest";
+import { named, struct, TestGuest } from "../../../test/support/fuse-guest.ts";
 import { Opcode } from "../../link/fuse.ts";
 import { CACHE_SECONDS, EnvelopeFlag, Hint, REPLAY_GID } from "../../link/share.ts";
-import { named, struct, TestGuest } from "./test-guest.ts";
 
 const O_APPEND = 0o2000;
 const descriptors = () => fs.readdirSync("/proc/self/fd").length;

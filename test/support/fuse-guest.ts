@@ -1,7 +1,7 @@
 import { mkdirSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { Duplex } from "node:stream";
-import { frameHeader, HEADER_BYTES } from "../../link/frames.ts";
+import { frameHeader, HEADER_BYTES } from "../../src/link/frames.ts";
 import {
   aligned,
   EntryOut,
@@ -12,12 +12,12 @@ import {
   ROOT_NODE,
   readU64,
   writeU64,
-} from "../../link/fuse.ts";
-import { Envelope, HintHeader, type Order } from "../../link/share.ts";
-import { DiskTree } from "../disk/disk-tree.ts";
-import { Watcher } from "../disk/watcher.ts";
-import { errnoName } from "../errno.ts";
-import { FileServer } from "./file-server.ts";
+} from "../../src/link/fuse.ts";
+import { Envelope, HintHeader, type Order, OrderAnswer } from "../../src/link/share.ts";
+import { DiskTree } from "../../src/share/disk/disk-tree.ts";
+import { Watcher } from "../../src/share/disk/watcher.ts";
+import { errnoName } from "../../src/share/errno.ts";
+import { FileServer } from "../../src/share/server/file-server.ts";
 
 export interface Answer {
   /** An errno name, or undefined. */
@@ -72,6 +72,8 @@ export class TestGuest implements Disposable {
   readonly root: number;
   /** Called with each order before it is confirmed. */
   onOrder: (order: Order) => void = () => {};
+  /** Whether a program in the guest is watching the share. */
+  watches = true;
   private reply: Buffer | undefined;
 
   constructor(watches = 10_000) {
@@ -175,7 +177,8 @@ export class TestGuest implements Disposable {
     const order: Order = JSON.parse(frame.subarray(HEADER_BYTES).toString());
     this.orders.push(order);
     this.onOrder(order);
-    notifications.push(frameHeader(0, 0, 0));
+    const isUnwatched = order.lookForWatchers && !this.watches;
+    notifications.push(frameHeader(0, isUnwatched ? OrderAnswer.doneAndNobodyWatches : OrderAnswer.done, 0));
   }
 }
 
