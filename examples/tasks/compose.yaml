@@ -16,8 +16,9 @@ services:
     healthcheck:
       test: ["CMD", "wget", "-q", "-O", "/dev/null", "http://127.0.0.1:5173/"]
       <<: &patience
-        interval: 20s
-        timeout: 30s
+        interval: 5m
+        timeout: 1m
+        start_interval: 3s
         start_period: 10m
 
   api:

@@ -1,5 +1,8 @@
 import { isIPv4 } from "node:net";
 import * as z from "zod";
+import { START_INTERVAL_LABEL } from "../link/stack.ts";
+import type { Guest } from "../vm/guest.ts";
+import { askEngine } from "./api.ts";
 
 const MAX_CONTAINERS = 1000;
 
@@ -25,9 +28,10 @@ export interface Container {
   /** The TCP ports that it publishes: `guest` in the VM leads to `target` in the container. */
   ports: { guest: number; target: number }[];
   networks: { name: string; address: string; aliases: string[] }[];
+  startIntervalMs?: number;
 }
 
-export const containerId = z.string().regex(/^[0-9a-f]{64}$/);
+const containerId = z.string().regex(/^[0-9a-f]{64}$/);
 
 const listedContainer = z.object({
   Id: containerId,
@@ -52,6 +56,7 @@ function toContainer(listed: z.output<typeof listedContainer>): Container {
     id: listed.Id,
     name: listed.Names[0]?.replace(/^\//, "") ?? "",
     compose: composeOf(listed.Labels),
+    startIntervalMs: Number(listed.Labels[START_INTERVAL_LABEL]) || undefined,
     ports: listed.Ports.flatMap(({ PrivatePort, PublicPort, Type }) =>
       Type === "tcp" && PublicPort ? [{ guest: PublicPort, target: PrivatePort }] : [],
     ),
@@ -69,14 +74,19 @@ export const openNetworks = z
   .array(z.object({ name: z.string(), internal: z.boolean(), dns_enabled: z.boolean() }))
   .transform((all) => new Set(all.filter((it) => it.dns_enabled && !it.internal).map(({ name }) => name)));
 
-/** The answer to `/containers/ID/json`. */
-export const containerDetails = z
+const NANOSECONDS_PER_MS = 1e6;
+
+const containerDetails = z
   .object({
     Name: z.string(),
-    Config: z.object({ Labels: mapOf(z.string()) }),
+    Config: z.object({
+      Labels: mapOf(z.string()),
+      Healthcheck: z.object({ StartPeriod: z.number().optional() }).nullish(),
+    }),
     State: z.object({
       Status: z.string(),
       ExitCode: z.int(),
+      StartedAt: z.string(),
       Health: z.object({ Status: z.string(), Log: listOf(z.object({ Output: z.string() })) }).nullish(),
     }),
   })
@@ -84,11 +94,18 @@ export const containerDetails = z
     service: composeOf(Config.Labels)?.service ?? Name,
     status: State.Status,
     exitCode: State.ExitCode,
+    startedAt: Date.parse(State.StartedAt),
+    startPeriodMs: (Config.Healthcheck?.StartPeriod ?? 0) / NANOSECONDS_PER_MS,
     health: State.Health?.Status ?? "",
     lastCheck: State.Health?.Log.at(-1)?.Output ?? "",
   }));
 
 export type ContainerDetails = z.output<typeof containerDetails>;
+
+export function inspectContainer(guest: Guest, id: string): Promise<ContainerDetails> {
+  const path = `/containers/${containerId.parse(id)}/json`;
+  return askEngine(guest.connectToEngine(), path, containerDetails);
+}
 
 /** The answer to `/libpod/images/NAME/json`. */
 export const imageDetails = z

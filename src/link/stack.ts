@@ -10,6 +10,9 @@ export const BOX_BASE = "/run/pinfold/base";
 /** In every box: a JSON list of the shares. The repository is first, and its worktrees root second. */
 export const BOX_SHARES_FILE = "/run/pinfold/shares.json";
 
+/** On a container: its health check's `start_interval`, in milliseconds. */
+export const START_INTERVAL_LABEL = "pinfold.start-interval";
+
 /** In Compose's own order of preference. */
 const COMPOSE_FILES = ["compose.yaml", "compose.yml", "docker-compose.yml", "docker-compose.yaml"];
 const OVERRIDE_FILES = [

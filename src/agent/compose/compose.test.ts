@@ -74,11 +74,11 @@ describe("the override", () => {
     });
   });
 
-  test("keeps a health check's arguments whole, and drops its start_interval", () => {
-    const healthcheck = { test: ["CMD", "sh", "-c", "a $$b"], start_interval: "1s", retries: 2 };
-    expect(read(overrideFor(projectOf({ healthcheck }))).services.web.healthcheck).toEqual({
-      test: ["CMD-SHELL", "'sh' '-c' 'a $$b'"],
-      retries: 2,
+  test("keeps a health check's arguments whole, and moves its start_interval to a label", () => {
+    const healthcheck = { test: ["CMD", "sh", "-c", "a $$b"], start_interval: "1m0.5s", retries: 2 };
+    expect(read(overrideFor(projectOf({ healthcheck }))).services.web).toEqual({
+      healthcheck: { test: ["CMD-SHELL", "'sh' '-c' 'a $$b'"], retries: 2 },
+      labels: { "pinfold.start-interval": "60500" },
     });
   });
 

@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { START_INTERVAL_LABEL } from "../../link/stack.ts";
 import { quote } from "./command-line.ts";
 import type { Port, Project, Service } from "./project.ts";
 
@@ -47,7 +48,18 @@ function healthCheckForPodman({ healthcheck }: Service): Settings {
   const [kind, ...argv] = check.test ?? [];
   const wouldBeSplit = kind === "CMD" && argv.some((word) => !/^\S+$/.test(word));
   if (wouldBeSplit) check.test = ["CMD-SHELL", argv.map(quote).join(" ")];
-  return wouldBeSplit || start_interval ? { healthcheck: new Replacement(check) } : {};
+  return {
+    ...((wouldBeSplit || start_interval) && { healthcheck: new Replacement(check) }),
+    ...(start_interval && { labels: { [START_INTERVAL_LABEL]: String(milliseconds(start_interval)) } }),
+  };
+}
+
+const UNIT_MS: Record<string, number> = { h: 3_600_000, m: 60_000, s: 1000, ms: 1 };
+
+/** Reads a duration as Go prints it, such as "1m30.5s". */
+function milliseconds(duration: string): number {
+  const parts = [...duration.matchAll(/([\d.]+)(\D+)/g)];
+  return parts.reduce((sum, [, amount, unit = ""]) => sum + Number(amount) * (UNIT_MS[unit] ?? 0), 0);
 }
 
 function separateService(service: Service, { suffix, portFor }: Separation): Settings {

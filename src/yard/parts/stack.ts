@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import type { Config } from "../../config/schema.ts";
-import { askEngine } from "../../engine/api.ts";
 import { ContainerWatch } from "../../engine/container-watch.ts";
-import { containerDetails, containerId } from "../../engine/containers.ts";
+import { inspectContainer } from "../../engine/containers.ts";
 import { type BoxRecipe, isDefaultBox, makeBox } from "../../engine/custom-box.ts";
 import { addressOf, PublishedPorts } from "../../engine/published-ports.ts";
 import { ServiceNames } from "../../engine/service-names.ts";
+import { StartChecks } from "../../engine/start-checks.ts";
 import { errorMessage, PinfoldError } from "../../host/errors.ts";
 import type { ExecRequest } from "../../link/exec.ts";
 import type { Part, PartContext, Say } from "../part.ts";
@@ -25,7 +25,9 @@ export async function startStack({ yard, guest, shares, config }: PartContext, n
     say(`Port ${guest} of the yard is on the host's localhost:${host}.`),
   );
   const names = new ServiceNames(guest, yard.worktrees);
+  const startChecks = new StartChecks(guest);
   const watch = new ContainerWatch(guest, async (containers) => {
+    startChecks.update(containers);
     const wanted = containers.flatMap((container) => container.ports.map(({ guest }) => ({ guest })));
     await Promise.all([ports.set("containers", wanted), names.update(containers)]);
   });
@@ -71,8 +73,7 @@ export async function startStack({ yard, guest, shares, config }: PartContext, n
         if (!isDefaultBox(recipe)) boxMade = undefined;
         return boxMade === undefined;
       },
-      "stack.inspect": (id: string) =>
-        askEngine(guest.connectToEngine(), `/containers/${containerId.parse(id)}/json`, containerDetails),
+      "stack.inspect": (id: string) => inspectContainer(guest, id),
       /** By container, once they are in effect. */
       "stack.ports": async () =>
         (await watch.refresh()).flatMap(({ id, ports: published }) =>
