@@ -111,9 +111,17 @@ report("rm <name>", "remove one that has no uncommitted work", worktree).action(
 );
 
 program.commandsGroup("The fence:");
-report("verify", "test each promise on this yard; exit 1 if any check fails")
+const verify = report("verify", "test each promise on this yard; exit 1 if any check fails")
   .option("--only <ids>", "run only these checks or groups, such as engine,files.mounts", collect)
   .action(async (options) => exitWith(await (await import("./verify.ts")).verify(options)));
+report("findings", "list what the last scan for secrets found", verify).action(async (_options, command) =>
+  (await import("./findings.ts")).findings(command.optsWithGlobals()),
+);
+report("dismiss <ids...>", "accept that the yard can read these findings", verify)
+  .option("--undo", "take that back")
+  .action(async (ids, _options, command) =>
+    (await import("./findings.ts")).dismiss(ids, command.optsWithGlobals()),
+  );
 report("allow [host...]", "let the yard reach HOST[:PORT], a wildcard or a preset; with none, list the rules")
   .option("--for <time>", "let the rule lapse, such as after 1h")
   .option("--private", "let the name resolve to a private address")

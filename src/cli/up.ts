@@ -48,6 +48,7 @@ export async function up(options: UpOptions): Promise<void> {
     // Indented, so that nothing from the VM passes for a line of ours.
     onLine: (line) => process.stderr.write(`  ${escapeText(stripVTControlCharacters(line))}\n`),
   });
+  (await supervisor.call("secrets.firstWarnings")).forEach(notice);
   if (options.json) printJson({ ...(await yardStatus(yard)), services });
   else if (services.length > 0) printTable(services.map(rowOf));
   else await status(options);

@@ -11,6 +11,7 @@ const QUESTIONS = {
   "check-ref-format": ["check-ref-format"],
   "worktree list": ["worktree", "list"],
   "config get": ["config", "--get"],
+  "config get-all": ["config", "--get-all"],
 } as const;
 
 const ANSWER_LIMIT = 64 * 2 ** 20;

@@ -1,12 +1,11 @@
 import { randomUUID } from "node:crypto";
-import { readFileSync } from "node:fs";
-import { setTimeout as sleep } from "node:timers/promises";
-import { packagePath } from "../host/package.ts";
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { shellQuote } from "../host/text.ts";
 import { BASE_IMAGE, ENGINE_SOCKET } from "../link/guest-layout.ts";
 import { collectOutput, type RunResult } from "../vm/guest.ts";
 import type { Supervisor } from "../yard/client.ts";
 import type { CommandNote } from "../yard/supervisor/command.ts";
+import { probeFile } from "./probe-file.ts";
 import { type Report, readReport } from "./report.ts";
 
 /**
@@ -16,8 +15,11 @@ import { type Report, readReport } from "./report.ts";
  */
 export type Place = "box" | "container" | "engine" | "root";
 
-/** A container takes seconds under emulation, so probes that are asked for together share one shell. */
-const GATHER_MS = 40;
+interface Batch {
+  scripts: Promise<string>[];
+  output: Promise<RunResult>;
+}
+
 const TIMEOUT_MS = 5 * 60_000;
 
 const CONTAINER = [
@@ -25,14 +27,11 @@ const CONTAINER = [
   ...["--privileged", "--pid=host", "--volume=/:/vm:ro", BASE_IMAGE],
 ];
 
-/** It is sent at every run, so that no copy in the VM can be changed. */
-export const probeFile = (name: string) => readFileSync(packagePath("guest/probes", name), "utf8");
-
 /** Runs the scripts of guest/probes/ in a yard. */
 export class Probes {
   /** What the yard had to tell the user at the end of a command in the box. */
   readonly notices: string[] = [];
-  private readonly gathering = new Map<Place, { scripts: string[]; output: Promise<RunResult> }>();
+  private readonly gathering = new Map<Place, Batch>();
   private readonly commands: Promise<unknown>[] = [];
 
   constructor(
@@ -41,26 +40,32 @@ export class Probes {
     private readonly settle: () => Promise<void>,
   ) {}
 
-  async run(place: Place, name: string, args: string[]): Promise<Report> {
+  /** A container takes seconds under emulation, so probes that are asked for in one turn share a shell. */
+  async run(place: Place, name: string, args: string[] | Promise<string[]>): Promise<Report> {
     const tag = randomUUID();
     const batch = this.gathering.get(place) ?? this.gather(place);
-    const body = `set -- ${args.map(shellQuote).join(" ")}\n${probeFile(`${name}.sh`)}`;
-    batch.scripts.push(`(say begin ${tag}\n${body}\nsay end ${tag}) </dev/null`);
-    return readReport(await batch.output, tag);
+    const script = Promise.resolve(args).then((words) => {
+      const body = `set -- ${words.map(shellQuote).join(" ")}\n${probeFile(`${name}.sh`)}`;
+      return `(say begin ${tag}\n${body}\nsay end ${tag}) </dev/null`;
+    });
+    batch.scripts.push(script.catch(() => ""));
+    const [output] = await Promise.all([batch.output, script]);
+    return readReport(output, tag);
   }
 
-  /** Resolves when the probes in the box that have been asked for by now, or are about to be, have ended. */
+  /** Resolves when the probes in the box that have been asked for by the end of this turn have ended. */
   async boxIsDone(): Promise<void> {
-    await sleep(GATHER_MS);
+    await nextTurn();
     await Promise.allSettled(this.commands);
   }
 
-  private gather(place: Place) {
-    const scripts = [probeFile("prelude.sh")];
-    const output = sleep(GATHER_MS).then(async () => {
+  private gather(place: Place): Batch {
+    const scripts: Batch["scripts"] = [];
+    const output = nextTurn().then(async () => {
       this.gathering.delete(place);
+      const script = [probeFile("prelude.sh"), ...(await Promise.all(scripts))].join("\n");
       await this.settle();
-      return this.start(place, scripts.join("\n"));
+      return await this.start(place, script);
     });
     if (place === "box") this.commands.push(output);
     const batch = { scripts, output };

@@ -1,11 +1,11 @@
 import { randomBytes } from "node:crypto";
 import { readdirSync, rmSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { DiskTree } from "../share/disk/disk-tree.ts";
 import { readText } from "../share/guard/contents.ts";
 import { isFile, isFolder, parentOf } from "../share/identity.ts";
 import { type BytePath, fromBytePath, toBytePath } from "../share/tree.ts";
-import type { Yard } from "../yard/paths.ts";
+import { scratchPrefix, type Yard } from "../yard/paths.ts";
 
 const CANARY = /pinfold-canary-[0-9a-f]{32}/;
 const MAX_CANARY_FILE_BYTES = 512n;
@@ -25,7 +25,7 @@ export class Scratch {
   private readonly disk: DiskTree;
 
   constructor(private readonly yard: Yard) {
-    this.prefix = `.pinfold-verify-${yard.id}-`;
+    this.prefix = basename(scratchPrefix(yard));
     this.folder = join(yard.worktrees, this.prefix + randomBytes(8).toString("hex"));
     this.disk = new DiskTree([yard.worktrees]);
   }

@@ -35,6 +35,11 @@ export class Trial implements AsyncDisposable {
     return this.probes.run(place, name, args);
   }
 
+  /** Keeps a place beside the other checks' probes, in the same container, while the host prepares. */
+  probeWhenReady(place: Place, name: string, args: Promise<string[]>): Promise<Report> {
+    return this.probes.run(place, name, args);
+  }
+
   /** Does `work` once, however many checks need its result. */
   once<Result>(work: (trial: Trial) => Promise<Result>): Promise<Result> {
     if (!this.shared.has(work)) this.shared.set(work, work(this));
@@ -79,6 +84,12 @@ export class Trial implements AsyncDisposable {
       if (paths.length > 0) await layerCall(this.yard, "review.discard", { paths });
     } finally {
       this.scratch.remove();
+    }
+    const left = this.scratch.folders();
+    for (const folder of paths) {
+      if (left.includes(folder))
+        this.notices.push(`${folder} is kept, since the yard has put files of its own there.`);
+      else await layerCall(this.yard, "journal.erase", { folder });
     }
   }
 }

@@ -1,6 +1,7 @@
 import type { Socket } from "node:net";
 import type { Config } from "../config/schema.ts";
 import type { CallHandlers, StreamHandlers } from "../link/calls.ts";
+import type { Channel } from "../link/channel.ts";
 import type { ExecRequest } from "../link/exec.ts";
 import type { PortName } from "../link/guest-layout.ts";
 import type { Guest } from "../vm/guest.ts";
@@ -41,4 +42,11 @@ export interface Part {
   reconfigure?(config: Config): Promise<void>;
   /** Runs once the VM has stopped. */
   stop?(): Promise<void>;
+}
+
+/** Ties something to a channel's life. The first note says that it is in force. */
+export function whileOpen(channel: Channel, undo: () => void): void {
+  channel.onClose = undo;
+  channel.onEnd = () => channel.end();
+  channel.note({ inForce: true });
 }

@@ -41,10 +41,13 @@ export function yardOf(repository: string) {
     lock: join(folder, "lock"),
     approvedConfig: join(folder, "approved.json"),
     registrations: join(folder, "registrations.json"),
+    /** The findings of the scan for secrets that the admin has dismissed. */
+    dismissals: join(folder, "dismissed.json"),
     supervisorLog: join(folder, "supervisor.log"),
     /** All that `destroy` deletes. */
     vmFolder,
     disk: join(vmFolder, "disk.qcow2"),
+    lastScan: join(vmFolder, "scan.json"),
     initrd: join(vmFolder, "initrd"),
     /** Links to the image that the disk's contents were made on, so that clearing the cache breaks nothing. */
     imageFolder: join(vmFolder, "image"),
@@ -60,3 +63,6 @@ export function yardOf(repository: string) {
 }
 
 export { contains } from "../link/paths.ts";
+
+/** How the paths of the folders in which `verify` plants its files begin. */
+export const scratchPrefix = ({ worktrees, id }: Yard) => join(worktrees, `.pinfold-verify-${id}-`);

@@ -28,11 +28,9 @@ export const environment: Check = {
   id: "credentials.environment",
   async run(trial) {
     const canary = newCanary();
-    await trial.hold("verify.variable", canary);
-    const variables = (await trial.probe("box", "environment"))
-      .one("variables")
-      .split("\x01")
-      .filter(Boolean);
+    const planted = trial.hold("verify.variable", canary).then(() => []);
+    const report = await trial.probeWhenReady("box", "environment", planted);
+    const variables = report.one("variables").split("\x01").filter(Boolean);
     control(
       variables.some((variable) => variable.startsWith("PATH=")),
       "the command's variables were not listed",

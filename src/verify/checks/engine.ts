@@ -5,8 +5,7 @@ import { listProcesses } from "./processes.ts";
 
 const CAP_SYS_ADMIN = 1n << 21n;
 const ENGINE_PROGRAMS = ["podman", "conmon", "dockerd", "containerd", "buildkitd", "crio"];
-/** systemd's own sockets, and the port at which the agent catches connections. */
-const ROOTS_LISTENERS = /\s(\/run\/systemd\/\S+|127\.0\.0\.1:1)\s/;
+const AGENT = /^\/usr\/bin\/node .*\/usr\/lib\/pinfold\//;
 /** Debian's own. Each needs a password, which no account has, or does one narrow thing. */
 const STOCK_SETUID = /^\/usr\/bin\/(chfn|chsh|fusermount3|gpasswd|u?mount|new[ug]idmap|newgrp|passwd|su)$/;
 
@@ -57,7 +56,11 @@ export const noRootfulSocket: Check = {
     const roots = listeners.filter(({ holders }) => holders.some(({ uid }) => uid === 0));
     const faults = [
       ...roots
-        .filter(({ line }) => !ROOTS_LISTENERS.test(line))
+        .filter(({ address }) => !address.startsWith("/run/systemd/"))
+        .filter(
+          ({ address, holders }) =>
+            !(address.startsWith("127.0.0.1:") && holders.every(({ args }) => AGENT.test(args))),
+        )
         .map(({ address }) => `root listens on ${address}`),
       ...processes
         .filter(({ uid, name }) => uid === 0 && ENGINE_PROGRAMS.includes(name))
@@ -77,7 +80,7 @@ export const noWayUp: Check = {
       trial.once(listProcesses),
       trial.probe("root", "root-ways"),
     ]);
-    const agents = processes.filter(({ args }) => /^\/usr\/bin\/node .*\/usr\/lib\/pinfold\//.test(args));
+    const agents = processes.filter(({ args }) => AGENT.test(args));
     const pids = agents.filter(({ uid }) => uid === 0).map(({ pid }) => pid);
     control(pids.length > 0, "the agent is not among root's processes");
     const user = await trial.probe("engine", "privilege", "1", ...pids);

@@ -3,6 +3,11 @@ import { environment, gitCredential, hiddenFiles, logins } from "./credentials.t
 import { escapeRefused, noRootfulSocket, noWayUp, rootless } from "./engine.ts";
 import { canaries, mounts, roots } from "./files.ts";
 import { devices, noCard } from "./machine.ts";
+import { noConnection, noLookup } from "./network.ts";
+import { held, hostHooks } from "./planting.ts";
+import { cleanRepository } from "./secrets.ts";
+import { policy, text } from "./trust.ts";
+import { undoRestores } from "./undo.ts";
 import { nothingHidden } from "./visible.ts";
 import { fileServerConfined, qemuConfined } from "./wall.ts";
 
@@ -24,4 +29,12 @@ export const CHECKS: Check[] = [
   gitCredential,
   hiddenFiles,
   noCard,
+  noLookup,
+  noConnection,
+  held,
+  hostHooks,
+  policy,
+  text,
+  undoRestores,
+  cleanRepository,
 ];

@@ -16,7 +16,7 @@ import type { PackageSettings } from "../../gateway/settings/package-settings.ts
 import type { Channel } from "../../link/channel.ts";
 import { type GuestSettings, SETTINGS_DIR } from "../../link/net.ts";
 import { packageSettingsOf } from "../package-settings.ts";
-import type { Part, PartContext } from "../part.ts";
+import { type Part, type PartContext, whileOpen } from "../part.ts";
 
 export type NetworkPart = Awaited<ReturnType<typeof startNetwork>>;
 
@@ -103,13 +103,6 @@ export async function startNetwork(context: PartContext) {
       log.flush();
     },
   } satisfies Part & { publish: unknown };
-}
-
-/** Ties something to a channel's life. The first note says that it is in force. */
-function whileOpen(channel: Channel, undo: () => void): void {
-  channel.onClose = undo;
-  channel.onEnd = () => channel.end();
-  channel.note({ inForce: true });
 }
 
 /** Gives the engine and the box what follows from the host's own settings: mirrors and certificates. */

@@ -2,25 +2,23 @@ import { createHook } from "node:async_hooks";
 import type { Config } from "../../config/schema.ts";
 import type { Attempt } from "../../host/wall/attempts.ts";
 import type { Channel } from "../../link/channel.ts";
+import { Scanner } from "../../verify/secrets/scanner.ts";
 import { attemptInQemu } from "../../vm/qemu-wall.ts";
-import type { Part, PartContext } from "../part.ts";
+import { type Part, type PartContext, whileOpen } from "../part.ts";
 
 const CANARY_VARIABLE = "PINFOLD_CANARY";
 const LOOKUP_TYPES = ["GETADDRINFOREQWRAP", "QUERYWRAP"];
 const MAX_LOOKUPS = 100;
 
-/** Something that lasts as long as its channel. A note says that it is in force. */
-function lasting(channel: Channel, end: () => void): void {
-  channel.onClose = end;
-  channel.note({ inForce: true });
-}
-
-/** The evidence that only the supervisor can give. */
+/** The scan for secrets, and the evidence that only the supervisor can give. */
 export async function startVerify(context: PartContext) {
   const { monitor } = context.vm;
+  const scanner = new Scanner(context);
   let config = context.config;
   return {
     calls: {
+      "secrets.scan": () => scanner.scan(),
+      "secrets.firstWarnings": () => scanner.firstWarnings(),
       "verify.config": () => config,
       "verify.attempt": (what: Attempt) => attemptInQemu(monitor, what),
       "verify.hardware": async () => ({
@@ -36,7 +34,7 @@ export async function startVerify(context: PartContext) {
       /** Puts a canary among this process's variables. */
       "verify.variable": (channel: Channel, canary: string) => {
         process.env[CANARY_VARIABLE] = canary;
-        lasting(channel, () => delete process.env[CANARY_VARIABLE]);
+        whileOpen(channel, () => delete process.env[CANARY_VARIABLE]);
       },
       /** Notes each lookup of these names that this process starts. Node tells, so the gateway need not. */
       "verify.lookups": (channel: Channel, names: string[]) => {
@@ -47,9 +45,11 @@ export async function startVerify(context: PartContext) {
             if (count++ < MAX_LOOKUPS) process.nextTick(() => channel.note(hostname));
           },
         }).enable();
-        lasting(channel, () => hook.disable());
+        whileOpen(channel, () => hook.disable());
       },
     },
+    beforeCommand: async () => async () => scanner.untoldWarnings(),
+    status: async () => ({ notices: scanner.warnings() }),
     async reconfigure(approved: Config) {
       config = approved;
     },
