@@ -2,11 +2,13 @@ import type { Group } from "../group.ts";
 import { network } from "./network.ts";
 import { largeShare, share } from "./share.ts";
 import { start } from "./start.ts";
+import { verify } from "./verify.ts";
 
 /** In the order in which they run. `start` is first, so that the others reuse a stock VM that it booted. */
 export const GROUPS: Record<string, Group> = {
   start,
   share,
+  verify,
   "large-share": largeShare,
   network,
 };

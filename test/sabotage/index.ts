@@ -1,0 +1,37 @@
+import * as build from "./faulty-build.ts";
+import type { Sabotage } from "./sabotage.ts";
+import * as tampering from "./tampering.ts";
+
+/**
+ * The broken yards. Each is a series of rounds: a round's sabotages are applied, on top of the earlier
+ * ones, and their checks are run once. The patches of all rounds are there from the start.
+ */
+export const BROKEN_YARDS: Record<string, Sabotage[][]> = {
+  "a yard from a faulty build": [
+    [
+      build.thirdShare,
+      build.networkCard,
+      build.hostEnvironment,
+      build.leakedLookup,
+      build.everyPort,
+      build.noJournal,
+      build.noEscaping,
+      build.noLandlock,
+    ],
+    [tampering.networkDown],
+    [tampering.noProbeImage, tampering.blindScanner],
+  ],
+  "a yard that has been tampered with": [
+    [
+      build.noGuard,
+      build.socketsAllowed,
+      tampering.waysToRoot,
+      tampering.hiddenContainer,
+      tampering.keyInBox,
+      tampering.credentialHelper,
+      tampering.buriedSecret,
+      tampering.hostHook,
+    ],
+    [tampering.rootfulEngine],
+  ],
+};
