@@ -1,6 +1,9 @@
 import { ProtocolError } from "../../link/frames.ts";
 import { InHeader, MAX_REQUEST_BYTES } from "../../link/fuse.ts";
 
+/** A request that comes a byte at a time would otherwise take hundreds of times its size in objects. */
+const MAX_CHUNKS = 1024;
+
 /** Cuts the guest's byte stream into requests. The caller pulls them, and so can stop when replies pile up. */
 export class RequestReader {
   private chunks: Buffer[] = [];
@@ -10,6 +13,7 @@ export class RequestReader {
   push(chunk: Buffer): void {
     this.chunks.push(chunk);
     this.held += chunk.length;
+    if (this.chunks.length > MAX_CHUNKS) this.chunks = [Buffer.concat(this.chunks)];
   }
 
   next(): Buffer | undefined {
