@@ -36,6 +36,8 @@ export async function undo(paths: string[], options: UndoOptions): Promise<numbe
     console.log(`Took ${total} ${total === 1 ? "path" : "paths"} back to ${describeCheckpoint(since)}.`);
     if (undoCheckpoint !== null) console.log(`To reverse this: pinfold undo --to ${undoCheckpoint}`);
   }
+  if (result.givenUp > 0)
+    notice(`${result.givenUp} of the yard's files went with no copy, for want of room.`);
   if (left.some(({ obstacle }) => obstacle === "host-edit")) {
     notice(`To overwrite an edit made on the host too: pinfold undo --to ${since?.id} --force PATH`);
   }

@@ -9,7 +9,7 @@ const GIT_FOLDER = /^(.*?\/\.git)\//;
 const OBSTACLES = {
   "host-edit": "edited on the host since",
   guarded: "it is guarded now, and the yard may have written the earlier version",
-  incomplete: "edited on the host since, and too large to have been kept whole",
+  incomplete: "it was too large to be kept whole, and the rest of it has changed since",
 };
 
 /** Read now, because an undo may remove the folder. */

@@ -46,7 +46,7 @@ export interface FileRecord {
   written?: boolean;
   /** It was changed while it had, or may have had, a name that the checkpoint does not list. */
   elsewhere?: boolean;
-  /** Its id has passed to another file. */
+  /** The blocks that are not kept are lost: its id has passed to another file, or it was given up. */
   gone?: boolean;
 }
 

@@ -189,6 +189,18 @@ test("filling the journal refuses further damage and flushes no original", () =>
   expect(share.calls["journal.forget"]({}).bytes).toBe(0);
 });
 
+test("the yard cannot block an undo by leaving more than the journal can set aside", () => {
+  const share = newShare({ a: "original" }, { limits: { limit: MEGABYTE, days: 7 } });
+  const original = snapshot(share.root);
+  share.run(() => ["a", "junk"].map((name) => share.write(name, Buffer.alloc(3 * MEGABYTE, 1))));
+  expect(share.undo({}).left[0]?.failure).toContain("--force");
+  const forced = share.undo({ force: true });
+  expect(forced).toMatchObject({ givenUp: 2, left: [] });
+  expect(snapshot(share.root)).toEqual(original);
+  const reversed = share.undo({ checkpoint: String(forced.undoCheckpoint) });
+  expect(reversed.left.map(({ obstacle }) => obstacle)).toEqual(["incomplete", "incomplete"]);
+});
+
 test("small writes to a large file, and moving it there and back, keep only the blocks written", () => {
   const share = newShare({ "d/big": Buffer.alloc(32 * MEGABYTE, 1) });
   const original = snapshot(share.root);

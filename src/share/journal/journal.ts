@@ -2,7 +2,7 @@ import { type BytePath, fsError } from "../tree.ts";
 import { Checkpoint, type Header, JOURNAL_FORMAT } from "./checkpoint.ts";
 import { eraseFolder } from "./erase.ts";
 import { Recorder, type Surroundings, type Touch } from "./recorder.ts";
-import { Store } from "./store.ts";
+import { Store, type Usage } from "./store.ts";
 
 export interface Limits {
   /** Bytes. */
@@ -18,6 +18,8 @@ const STRETCH_MS = 600_000;
 /** Bounds the memory of the checkpoint that is being written. */
 const MAX_RECORDS = 100_000;
 const ERASABLE_MS = 3_600_000;
+/** Bounds the memory of an undo, which reads them all. About a million changed files. */
+const MAX_RECORD_BYTES = 384 << 20;
 const DAY_MS = 86_400_000;
 
 type Purpose = Pick<Header, "command" | "name" | "undo">;
@@ -30,8 +32,11 @@ export class Journal {
   readonly store: Store;
   /** How many changes were refused for want of room. */
   refusals = 0;
+  /** Paths that the admin lets an undo overwrite with no copy, if there is no room for one. */
+  expendable = new Set<BytePath>();
+  /** How many of them were. */
+  givenUp = 0;
   private recorder?: Recorder;
-  private closedBytes: number;
   private purpose: Purpose = {};
   private step?: number;
   private lastChange = 0;
@@ -49,11 +54,20 @@ export class Journal {
       interrupted.recover();
       interrupted.close();
     }
-    this.closedBytes = this.store.headers.reduce((sum, { id }) => sum + this.store.bytesOf(id), 0);
   }
 
-  get bytes(): number {
-    return this.closedBytes + (this.recorder?.bytes ?? 0);
+  get used(): Usage {
+    const [closed, open] = [this.store.used, this.recorder?.used];
+    return {
+      records: closed.records + (open?.records ?? 0),
+      originals: closed.originals + (open?.originals ?? 0),
+    };
+  }
+
+  /** From 0 to 1, by whichever limit is nearer. */
+  get fullness(): number {
+    const { records, originals } = this.used;
+    return Math.min(Math.max(records / MAX_RECORD_BYTES, originals / this.limits.limit), 1);
   }
 
   /** The checkpoint that is being written, if anything has changed since it began. */
@@ -72,9 +86,7 @@ export class Journal {
   /** Runs an operation on the disk, having kept what it destroys. */
   record<Result>(touches: Touch[], operation: () => Result, creates = false): Result {
     const recorder = this.recorderFor(touches);
-    // An undo must be able to set aside what the yard wrote, also when the yard has filled the journal.
-    const limit = this.limits.limit * (this.purpose.undo ? 2 : 1);
-    if (!recorder.announce(touches, limit - this.bytes)) {
+    if (!recorder.announce(touches, this.room()) && !this.announceWithNoCopy(recorder, touches)) {
       this.refusals++;
       throw fsError("EDQUOT", touches[0]?.path);
     }
@@ -113,10 +125,7 @@ export class Journal {
   dropBefore(id: number): number {
     if (this.current && this.current.header.id < id) this.beginStep({ command: this.purpose.command });
     const dropped = this.store.headers.filter((header) => header.id < id);
-    for (const header of dropped) {
-      this.closedBytes -= this.store.bytesOf(header.id);
-      this.store.drop(header);
-    }
+    for (const header of dropped) this.store.drop(header);
     return dropped.length;
   }
 
@@ -127,10 +136,7 @@ export class Journal {
     const start = headers.findLastIndex(({ time }) => time < Date.now() - ERASABLE_MS);
     for (const header of headers.slice(Math.max(start, 0))) {
       const checkpoint = this.store.read(header);
-      if (!eraseFolder(checkpoint, folder)) continue;
-      this.closedBytes -= this.store.bytesOf(header.id);
-      new Recorder(checkpoint, this.store, this.around).close();
-      this.closedBytes += this.store.bytesOf(header.id);
+      if (eraseFolder(checkpoint, folder)) new Recorder(checkpoint, this.store, this.around).close();
     }
   }
 
@@ -140,9 +146,22 @@ export class Journal {
     this.recorder = undefined;
     const { id } = recorder.checkpoint.header;
     recorder.close();
-    this.closedBytes += this.store.bytesOf(id);
     const dropped = this.store.headers.at(-1)?.id !== id;
     if (dropped && this.step === id) this.step = undefined;
+  }
+
+  private room(): Usage {
+    // An undo must be able to set aside what the yard wrote, also when the yard has filled the journal.
+    const scale = this.purpose.undo ? 2 : 1;
+    const { records, originals } = this.used;
+    return { records: scale * MAX_RECORD_BYTES - records, originals: scale * this.limits.limit - originals };
+  }
+
+  private announceWithNoCopy(recorder: Recorder, touches: Touch[]): boolean {
+    if (!touches.every(({ path }) => this.expendable.has(path))) return false;
+    for (const touch of touches) recorder.giveUp(touch);
+    this.givenUp++;
+    return recorder.announce(touches, this.room());
   }
 
   private recorderFor(touches: Touch[]): Recorder {
@@ -152,7 +171,7 @@ export class Journal {
     const now = Date.now();
     const due = now - Math.max(this.lastChange, header.time) > PAUSE_MS || now - header.time > STRETCH_MS;
     // Each checkpoint keeps its own copies, so those that nobody asked for get only half of the room.
-    if (due && !this.purpose.undo && this.bytes < this.limits.limit / 2) {
+    if (due && !this.purpose.undo && this.fullness < 1 / 2) {
       if (this.purpose.command === undefined) this.beginStep({});
       return this.openCheckpoint();
     }

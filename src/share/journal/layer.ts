@@ -68,16 +68,21 @@ export function journalLayer(options: JournalOptions) {
   function undo(choice: Choice) {
     const { paths, plan, since } = prepare(choice);
     const restorer = new Restorer(tree, options, shares);
+    journal.givenUp = 0;
     let own: Header | undefined;
     if (since) {
       journal.beginStep({ undo: { to: since.id, paths, force: choice.force ?? false } });
       const next = journal.store.headers.length;
+      const yardsOwn = plan.changes.filter(({ hostEdit }) => hostEdit !== "later");
+      journal.expendable = new Set(choice.force ? yardsOwn.map(({ path }) => path) : []);
       try {
         restorer.restore(plan.changes.filter((change) => !plan.obstacles.has(change)));
         journal.sync();
       } finally {
+        journal.expendable.clear();
         resume();
       }
+      refusalsTold = journal.refusals;
       own = journal.store.headers[next];
     }
     options.onUndone(paths);
@@ -90,12 +95,14 @@ export function journalLayer(options: JournalOptions) {
       undoCheckpoint: own?.id ?? null,
       counts: countChanges(restored),
       restored: [...reportChanges(restored, plan).values()],
+      /** How many of the yard's files were too large to keep, so that the undo cannot be reversed for them. */
+      givenUp: journal.givenUp,
       leftCount: left.length,
       left: [...reportChanges(left, plan, failures).values()],
     };
   }
 
-  const usage = () => ({ bytes: journal.bytes, ...journal.limits });
+  const usage = () => ({ bytes: journal.used.originals, ...journal.limits });
 
   const calls = {
     "journal.undo": undo,
@@ -144,7 +151,7 @@ export function journalLayer(options: JournalOptions) {
         const what = `The undo journal had no room for the originals, so ${refused} of the yard's changes`;
         return [`${what} failed with "Disk quota exceeded". ${MAKE_ROOM}`];
       }
-      const used = journal.bytes / journal.limits.limit;
+      const used = journal.fullness;
       return used < NEARLY_FULL ? [] : [`The undo journal is ${Math.floor(used * 100)}% full. ${MAKE_ROOM}`];
     },
     status: () => ({ journal: usage() }),

@@ -4,14 +4,12 @@ import { AppendLog, encodeLines } from "../append-log.ts";
 import { idOf, isFile } from "../identity.ts";
 import type { OwnershipRecords } from "../ownership/records.ts";
 import { type Attributes, type BytePath, fsError, type OpenFile, type Tree } from "../tree.ts";
-import { BLOCK_BYTES, type Checkpoint, type Line, WHOLE_BYTES } from "./checkpoint.ts";
+import { BLOCK_BYTES, type Checkpoint, type FileRecord, type Line, WHOLE_BYTES } from "./checkpoint.ts";
 import { type State, sameStamp, sameState, stampOf, stateOf } from "./state.ts";
-import type { Store } from "./store.ts";
+import type { Store, Usage } from "./store.ts";
 
 /** How long after its announcement a change that a kill interrupted can have happened. */
 const PENDING_MS = 100;
-/** Records alone may pass the limit by this much, so that a full journal still lets the yard make files. */
-const OVERDRAFT_BYTES = 64 << 20;
 const NS_PER_MS = 1_000_000n;
 
 /** What the journal asks of the layers around it. */
@@ -49,8 +47,8 @@ export class Recorder {
     this.log = new AppendLog(store.logPath(checkpoint.header.id), this.compacted());
   }
 
-  get bytes(): number {
-    return this.log.size + (this.data?.size ?? 0);
+  get used(): Usage {
+    return { records: this.log.size, originals: this.data?.size ?? 0 };
   }
 
   /** Whether something is not as this checkpoint left it, so that the host must have changed it. */
@@ -62,11 +60,11 @@ export class Recorder {
   }
 
   /** Keeps what is about to be lost. Returns false, having kept nothing, if that takes more than `room`. */
-  announce(touches: Touch[], room: number): boolean {
+  announce(touches: Touch[], room: Usage): boolean {
     const spans = touches.map((touch) => this.spanToKeep(touch));
     const lines = touches.flatMap((touch) => this.firstRecords(touch));
     const needed = spans.reduce((sum, span) => sum + (span?.bytes ?? 0), 0);
-    if (needed > 0 ? needed > room : lines.length > 0 && room < -OVERDRAFT_BYTES) return false;
+    if ((needed > 0 && needed > room.originals) || (lines.length > 0 && room.records <= 0)) return false;
     this.write(lines);
     for (const [index, touch] of touches.entries()) {
       const span = spans[index];
@@ -74,6 +72,14 @@ export class Recorder {
     }
     this.write([["pending", { time: Date.now(), paths: touches.map(({ path }) => path) }]]);
     return true;
+  }
+
+  /** Lets a file be destroyed with no copy. No earlier version of it is then pieced together. */
+  giveUp(touch: Touch): void {
+    if (!touch.found || !isFile(touch.found)) return;
+    this.write(this.firstRecords(touch));
+    const id = idOf(touch.found);
+    this.write([["file", id, { ...(this.checkpoint.files.get(id) as FileRecord), gone: true }]]);
   }
 
   /** Notes how the operation left things, whether or not it succeeded. */
@@ -122,6 +128,7 @@ export class Recorder {
     } finally {
       this.log.close();
       this.data?.close();
+      this.store.measure(this.checkpoint.header.id);
     }
   }
 

@@ -14,7 +14,8 @@ const PRIVATE_FILE = constants.S_IRUSR | constants.S_IWUSR;
 const NEW_FOLDER = 0o755;
 
 const PROBLEMS: Record<string, string> = {
-  EDQUOT: "the journal has no room for what is there now; move that away by hand",
+  EDQUOT:
+    "the journal has no room for what is there now; with --force, what the yard wrote goes with no copy",
   ENOSPC: "the disk is full",
   ENOTEMPTY: "it holds files that the yard did not put there",
   ENOTDIR: "one of its folders is no longer a folder",

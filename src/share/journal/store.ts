@@ -26,10 +26,19 @@ function readFirstLine(path: string): string {
   }
 }
 
+/** In bytes. */
+export interface Usage {
+  records: number;
+  originals: number;
+}
+
 /** The journal's folder: for each checkpoint, a log `N.log` and the bytes that it kept, `N.data`. */
 export class Store {
   /** Oldest first. */
   readonly headers: Header[];
+  /** By the closed checkpoints. */
+  readonly used: Usage = { records: 0, originals: 0 };
+  private readonly sizes = new Map<number, Usage>();
 
   constructor(private readonly folder: string) {
     mkdirSync(folder, { recursive: true, mode: 0o700 });
@@ -39,6 +48,7 @@ export class Store {
     const known = new Set(ids.flatMap((id) => [`${id}.log`, `${id}.data`]));
     // What a kill left halfway through making or dropping a checkpoint.
     for (const name of names) if (!known.has(name)) rmSync(join(folder, name));
+    for (const id of ids) this.measure(id);
   }
 
   logPath(id: number): string {
@@ -49,9 +59,15 @@ export class Store {
     return join(this.folder, `${id}.data`);
   }
 
-  bytesOf(id: number): number {
+  /** Brings `used` up to date with a checkpoint that has been closed or dropped. */
+  measure(id: number): void {
     const sizeOf = (path: string) => statSync(path, { throwIfNoEntry: false })?.size ?? 0;
-    return sizeOf(this.logPath(id)) + sizeOf(this.dataPath(id));
+    const before = this.sizes.get(id);
+    const now = { records: sizeOf(this.logPath(id)), originals: sizeOf(this.dataPath(id)) };
+    this.used.records += now.records - (before?.records ?? 0);
+    this.used.originals += now.originals - (before?.originals ?? 0);
+    if (now.records > 0) this.sizes.set(id, now);
+    else this.sizes.delete(id);
   }
 
   read(header: Header): Checkpoint {
@@ -72,6 +88,7 @@ export class Store {
     rmSync(this.logPath(header.id), { force: true });
     rmSync(this.dataPath(header.id), { force: true });
     this.headers.splice(this.headers.indexOf(header), 1);
+    this.measure(header.id);
   }
 
   private readHeader(id: number): Header {
