@@ -160,8 +160,12 @@ class JournalFile implements OpenFile {
       operation();
       return;
     }
-    const named = this.journal.around.disk.stat(path);
-    const unnamed = !named || idOf(named) !== idOf(found);
-    this.journal.record([{ path, found, file, unnamed, ...effect }], operation);
+    const touch: Touch = { path, found, file, unnamed: true, ...effect };
+    // Only the first write in a checkpoint needs the file's name.
+    if (!this.journal.isFollowing(touch)) {
+      const named = this.journal.around.disk.stat(path);
+      touch.unnamed = !named || idOf(named) !== idOf(found);
+    }
+    this.journal.record([touch], operation);
   }
 }

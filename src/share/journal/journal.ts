@@ -1,3 +1,4 @@
+import { idOf } from "../identity.ts";
 import { type BytePath, fsError } from "../tree.ts";
 import { Checkpoint, type Header, JOURNAL_FORMAT } from "./checkpoint.ts";
 import { eraseFolder } from "./erase.ts";
@@ -99,6 +100,11 @@ export class Journal {
       this.lastChange = Date.now();
       recorder.report(touches, created);
     }
+  }
+
+  /** Whether the checkpoint that this touch will go into already has a record of its file. */
+  isFollowing(touch: Touch): boolean {
+    return !!touch.found && this.recorderFor([touch]).checkpoint.files.has(idOf(touch.found));
   }
 
   read(header: Header): Checkpoint {

@@ -65,12 +65,12 @@ export class Recorder {
     const lines = touches.flatMap((touch) => this.firstRecords(touch));
     const needed = spans.reduce((sum, span) => sum + (span?.bytes ?? 0), 0);
     if ((needed > 0 && needed > room.originals) || (lines.length > 0 && room.records <= 0)) return false;
-    this.write(lines);
+    if (needed > 0) this.write(lines.splice(0));
     for (const [index, touch] of touches.entries()) {
       const span = spans[index];
       if (span) this.keepBlocks(touch, span.first, span.end);
     }
-    this.write([["pending", { time: Date.now(), paths: touches.map(({ path }) => path) }]]);
+    this.write([...lines, ["pending", { time: Date.now(), paths: touches.map(({ path }) => path) }]]);
     return true;
   }
 
