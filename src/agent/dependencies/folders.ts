@@ -1,4 +1,4 @@
-import { chmodSync, chownSync, mkdirSync, statSync } from "node:fs";
+import { chmodSync, chownSync, mkdirSync, statSync, writeFileSync } from "node:fs";
 import { constants } from "node:os";
 import koffi from "koffi";
 import { EntryOut, InHeader, Opcode, OutHeader } from "../../link/fuse.ts";
@@ -25,6 +25,7 @@ const OPEN_TO_ALL = 0o777;
 interface Folder extends MountJob {
   /** The reply to a LOOKUP of its placeholder. */
   entry: Buffer;
+  name: string;
   lease: Lease;
   mounted: boolean;
 }
@@ -75,7 +76,9 @@ export class DependencyFolders {
 
     reply.bytes.fill(0, entryAt + Timeouts.name, entryAt + Timeouts.end);
     const id = reply.u64(attributesAt + Attribute.size);
+    const nameAt = at + InHeader.bytes + (opcode === Opcode.mkdir ? MKDIR_BYTES : 0);
     const folder: Folder = {
+      name: this.request.bytes.toString("latin1", nameAt, end - 1),
       share: reply.u32(attributesAt + Attribute.gid),
       node: reply.u64(entryAt + EntryOut.node),
       id,
@@ -83,10 +86,9 @@ export class DependencyFolders {
       lease: new Lease(() => countSubfolders(storageOf(id))),
       mounted: false,
     };
-    const nameAt = at + InHeader.bytes + (opcode === Opcode.mkdir ? MKDIR_BYTES : 0);
     const parent = this.request.u64(at + InHeader.node);
     const folders = this.byParent.get(parent) ?? new Map<string, Folder>();
-    this.byParent.set(parent, folders.set(this.request.bytes.toString("latin1", nameAt, end - 1), folder));
+    this.byParent.set(parent, folders.set(folder.name, folder));
     this.byNode.set(folder.node, folder);
   }
 
@@ -99,7 +101,7 @@ export class DependencyFolders {
       return ENOENT;
     }
     if (purpose !== "remove" && !folder.mounted) {
-      if (!makeStorage(storageOf(folder.id))) return ENOSPC;
+      if (!makeStorage(folder)) return ENOSPC;
       folder.mounted = askToMount(this.mailbox, folder);
     }
     folder.entry.writeUInt32LE(folder.mounted ? lease * NS_PER_MS : 0, Timeouts.nameNanoseconds);
@@ -110,9 +112,12 @@ export class DependencyFolders {
 /** A folder has a link from its parent, one from itself, and one from each folder in it. */
 const countSubfolders = (path: string) => (statSync(path, { throwIfNoEntry: false })?.nlink ?? 2) - 2;
 
-function makeStorage(path: string): boolean {
+function makeStorage({ id, name }: Folder): boolean {
+  const path = storageOf(id);
   try {
     if (mkdirSync(path, { recursive: true }) === undefined) return true;
+    // pnpm puts its store in the repository only because that is a mount, so no project ignores it.
+    if (name === ".pnpm-store") writeFileSync(`${path}/.gitignore`, "*\n");
     chownSync(path, ENGINE_UID, ENGINE_GID);
     chmodSync(path, OPEN_TO_ALL);
     return true;
