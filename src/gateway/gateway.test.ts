@@ -1,9 +1,13 @@
 import { once } from "node:events";
+import { mkdtempSync, rmSync } from "node:fs";
 import type { Socket } from "node:net";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { type Duplex, duplexPair } from "node:stream";
 import { decode, encode } from "dns-packet";
 import fc from "fast-check";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
+import { companyTls } from "../../test/support/network/servers.ts";
 import { WINDOW_BYTES } from "../link/channel.ts";
 import { linkOverSocket } from "../link/link.ts";
 import { reachOf } from "./dial/addresses.ts";
@@ -295,6 +299,26 @@ describe("an upstream proxy", () => {
     client.channel.write(Buffer.from(REQUEST.replace("GET", "TRACE")));
     await client.closed;
     expect(log).toMatchObject([{ verdict: "denied", sent: expected.length }]);
+  });
+
+  it("may itself need TLS, with a certificate from the company's CA", async () => {
+    const folder = mkdtempSync(join(tmpdir(), "pinfold-proxy-"));
+    onTestFinished(() => rmSync(folder, { recursive: true }));
+    const site = companyTls(folder, (request, response) => response.end(`asked for ${request.url}`));
+    const through = async (more: object) => {
+      const settings = { http_proxy: "https://proxy.corp.test", ...more };
+      const { connect, server } = harness(
+        [{ host: HOST, port: 80 }],
+        { "proxy.corp.test": [PUBLIC] },
+        settings,
+      );
+      const client = await connect(HOST, 80, REQUEST);
+      site.server.emit("connection", await server());
+      await vi.waitUntil(() => client.heard || client.channel.closed, 10_000);
+      return client.heard;
+    };
+    expect(await through({ NODE_EXTRA_CA_CERTS: site.caFile })).toContain(`asked for http://${HOST}/a`);
+    expect(await through({})).toBe("");
   });
 
   it("is passed by for the names in NO_PROXY", async () => {

@@ -1,5 +1,5 @@
 import { isIPv4, type Socket } from "node:net";
-import { call } from "../link/calls.ts";
+import { callGuest } from "../link/calls.ts";
 import type { Channel } from "../link/channel.ts";
 import { type Link, linkOverSocket } from "../link/link.ts";
 import type { Inbound, NetCalls } from "../link/net.ts";
@@ -90,7 +90,7 @@ export class Gateway {
   }
 
   async tellGuest<Name extends keyof NetCalls>(name: Name, params: NetCalls[Name]): Promise<void> {
-    await call(this.link, { name, params }, CALL_TIMEOUT_MS);
+    await callGuest(this.link, { name, params }, CALL_TIMEOUT_MS);
   }
 
   /** Carries a connection from the host to a port on the VM's loopback. */

@@ -2,13 +2,14 @@ import { mkdirSync, mkdtempSync, rmSync, statSync, symlinkSync, writeFileSync } 
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { rootCertificates } from "node:tls";
-import { describe, expect, it, onTestFinished } from "vitest";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { ConnectionLog, logFiles, MAX_FILE_BYTES } from "../log.ts";
 import { LogReader } from "../log-reader.ts";
 import { proposePresets } from "../proposals.ts";
 import { trustBundle } from "./certificates.ts";
 import { guestSettings } from "./guest-settings.ts";
 import { readNpmSettings } from "./npm.ts";
+import { packageSettings } from "./package-settings.ts";
 
 function folderWith(files: Record<string, string>): string {
   const folder = mkdtempSync(join(tmpdir(), "pinfold-settings-"));
@@ -66,6 +67,16 @@ describe("the host's settings", () => {
     const variable = { npm_config_registry: "https://other.example" };
     expect(read(variable).registry?.host).toBe("other.example");
     expect(read({ ...variable, npm_execpath: "npm-cli.js" }).registry?.host).toBe("npm.corp.example");
+  });
+
+  it("fall back on the mirror of the VM image where the host has no apt", async () => {
+    const sources =
+      "deb http://apt.example/debian trixie main\ndeb [arch=all] http://apt.example/s trixie-security main";
+    const folder = folderWith({ sources });
+    vi.stubEnv("PATH", folder);
+    onTestFinished(() => void vi.unstubAllEnvs());
+    const mirror = await packageSettings(() => [join(folder, "absent"), join(folder, "sources")]).debian();
+    expect(mirror).toEqual({ archive: "http://apt.example/debian", security: "http://apt.example/s" });
   });
 
   it("add no bundle when they hold only public roots", () => {
