@@ -1,7 +1,7 @@
 import { existsSync, lstatSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
-import { succeeded, TestHost } from "./support/host.ts";
+import { outcomeOf, succeeded, TestHost } from "./support/host.ts";
 import { inVm } from "./support/in-vm.ts";
 
 const SECRET = "made-up-secret";
@@ -80,6 +80,18 @@ describe("ordinary git work in the box", () => {
       false,
       false,
     ]);
+  });
+
+  test("does not notice a file going to the host while it is open", async () => {
+    const script = `exec 3> .env.test 4< .env.test; echo MODE=edited >&3; stat -c '%i %z' .env.test
+      read _; stat -c '%i %z' .env.test; cat <&4; echo MORE=1 >&3`;
+    const child = repository.spawn(["run", "--", "sh", "-ec", script]);
+    const outcome = outcomeOf(child);
+    await expect.poll(() => read(".env.test"), { timeout: 60_000 }).toBe("MODE=edited\n");
+    child.stdin.end("\n");
+    const [before, after, text] = succeeded(await outcome).split("\n");
+    expect([after, text, read(".env.test")]).toEqual([before, "MODE=edited", "MODE=edited\nMORE=1\n"]);
+    repository.git("checkout", ".env.test");
   });
 
   test("and a prune on either side keep the other side's worktrees", async () => {

@@ -23,6 +23,8 @@ export interface LayerOptions {
    * that neither the yard made nor the shares' disk shows. Absent when the VM is not running.
    */
   invalidate?(path: BytePath): void;
+  /** Says that a layer is writing to the disk what the yard already sees, so that it is not replayed there. */
+  claim?(path: BytePath): void;
 }
 
 /** What a layer may offer besides its tree. All of it runs between two of the yard's requests. */

@@ -123,7 +123,7 @@ test("a held file that goes to the host, or gives way to its equal, looks no dif
   yard.remove(".envrc");
   yard.write(".envrc", "same");
   yard.write(".git/worktrees/w/commondir", "../..\n");
-  const open = yard.tree.open(yard.at(".git/worktrees/w/commondir"), "read");
+  const open = yard.tree.open(yard.at(".git/worktrees/w/commondir"), "write");
   const look = () =>
     [yard.tree.stat(yard.at(".envrc")), open.attributes()].map((found) => ({
       ...found,

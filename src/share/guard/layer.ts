@@ -22,6 +22,7 @@ export interface GuardOptions {
   settings: GuardSettings;
   outside: OutsideSettings;
   invalidate?(path: BytePath): void;
+  claim?(path: BytePath): void;
 }
 
 function waitingLine(count: number): string {
@@ -36,7 +37,13 @@ export function guardLayer(inner: Tree, options: GuardOptions) {
   let { settings, outside } = options;
   let invalidate: GuardOptions["invalidate"];
   const { stateFolder } = options;
-  const parts = makeParts(inner, { layout, settings, stateFolder, invalidate: (path) => invalidate?.(path) });
+  const parts = makeParts(inner, {
+    layout,
+    settings,
+    stateFolder,
+    invalidate: (path) => invalidate?.(path),
+    claim: (path) => options.claim?.(path),
+  });
   const { policy, store, marker, survey, links, tracked } = parts;
   marker.addWorkingTree(repository);
   marker.useOutside(outside);

@@ -29,6 +29,7 @@ class GuardedFile implements OpenFile {
   private backing: Backing | undefined;
   /** Until when the first use needs no second look at the path. */
   private justOpenedUntil = 0;
+  private isWritable = false;
   private version = 0;
   private lastSeen: Attributes | undefined;
 
@@ -81,11 +82,13 @@ class GuardedFile implements OpenFile {
   }
 
   /** Makes sure that something is open, without asking whether it is still the right thing. */
-  hold(): void {
-    if (!this.backing && this.path) this.adopt(this.opener.open(this.path, this.access));
+  hold(access = this.access): void {
+    if (access === "write" && !this.isWritable && this.path) this.letGo();
+    if (!this.backing && this.path) this.adopt(this.opener.open(this.path, access), access);
   }
 
-  adopt(backing: Backing): void {
+  adopt(backing: Backing, access: Access): void {
+    this.isWritable = access === "write";
     this.backing = backing;
     this.justOpenedUntil = performance.now() + JUST_OPENED_MS;
   }
@@ -96,17 +99,18 @@ class GuardedFile implements OpenFile {
 
   private writable(): OpenFile {
     if (this.access === "read") throw fsError("EBADF");
-    return this.current();
+    return this.current("write");
   }
 
-  private current(): OpenFile {
+  /** Only a write takes a guarded file into the yard again, which makes it another file. */
+  private current(access: Access = "read"): OpenFile {
     const known = this.version;
     this.begin();
     const isJustOpened = this.version === known && performance.now() < this.justOpenedUntil;
     if (this.path && !isJustOpened) this.recheck(this.path, this.version !== known);
-    this.hold();
+    this.hold(access);
     this.justOpenedUntil = 0;
-    if (!this.backing) throw fsError("EBADF");
+    if (!this.backing || (access === "write" && !this.isWritable)) throw fsError("EBADF");
     return this.backing.file;
   }
 
@@ -132,7 +136,7 @@ export class OpenFiles {
   open(path: BytePath, access: Access, created?: () => Backing): OpenFile {
     const file = new GuardedFile(path, access, this.opener, (closed) => this.files.delete(closed));
     file.begin();
-    file.adopt(created ? created() : this.opener.open(path, access));
+    file.adopt(created ? created() : this.opener.open(path, access), access);
     this.files.add(file);
     return file;
   }

@@ -18,10 +18,12 @@ export interface PartsOptions {
   stateFolder: string;
   /** Makes the yard look again at a path and at everything under it. */
   invalidate(path: BytePath): void;
+  /** Says that the next change to this path on the disk is no news to the yard. */
+  claim(path: BytePath): void;
 }
 
 /** What the guard knows, each part built on the ones before. */
-export function makeParts(inner: Tree, { layout, settings, stateFolder, invalidate }: PartsOptions) {
+export function makeParts(inner: Tree, { layout, settings, stateFolder, invalidate, claim }: PartsOptions) {
   const policy = new Policy(layout, settings);
   const host = new HostFiles(inner, layout.shares);
   const links = new Links(host, policy);
@@ -45,6 +47,7 @@ export function makeParts(inner: Tree, { layout, settings, stateFolder, invalida
     store,
     view,
     invalidate,
+    claim,
   };
 }
 

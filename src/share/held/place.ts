@@ -15,7 +15,7 @@ export interface Placed extends Owner {
 }
 
 /** Puts something on the host, so that the host reads the old thing or the whole of the new. */
-export function placeOnHost({ inner, host, links }: Parts, path: BytePath, placed: Placed): void {
+export function placeOnHost({ inner, host, links, claim }: Parts, path: BytePath, placed: Placed): void {
   const { bytes, mtimeNs } = placed;
   const kind = kindOf(placed);
   const mode = placed.mode & PERMISSION_BITS;
@@ -28,6 +28,7 @@ export function placeOnHost({ inner, host, links }: Parts, path: BytePath, place
   }
 
   const draft = `${parentOf(path)}/${DRAFT_NAME}`;
+  claim(draft);
   if (inner.stat(draft)) inner.unlink(draft);
   try {
     if (kind === "link") inner.makeLink(draft, bytes.toString("latin1"), owner);

@@ -106,19 +106,22 @@ export class Releaser {
     if (!host.is("folder", parentOf(path)) || !this.mayArrive(path, item)) return;
     if (hold !== "git-index" && !this.mayLeave(path, true)) return;
     const { mtimeNs } = store.attributes(item);
+    this.parts.claim(path);
     placeOnHost(this.parts, path, { ...item, bytes: store.bytes(item), mtimeNs });
     this.handOver(path, item);
   }
 
   private settleDeletion(path: BytePath): void {
-    const { hostView, host, inner, survey } = this.parts;
+    const { hostView, host, inner, survey, claim } = this.parts;
     survey.refreshAbove(path);
     const onHost = hostView.look(path)?.attributes;
     if (onHost && kindOf(onHost) === "folder") {
       if (host.entries(path).length > 0) return;
+      claim(path);
       inner.removeFolder(path);
     } else if (onHost) {
       if (!this.mayLeave(path, false)) return;
+      claim(path);
       inner.unlink(path);
     }
     this.parts.store.update([[path, null]]);
