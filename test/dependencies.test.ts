@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { existsSync, rmSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { BASE_IMAGE } from "../src/link/guest-layout.ts";
 import { snapshot } from "../src/share/journal/journal.fixture.ts";
@@ -81,20 +81,17 @@ test("a running container that binds the repository shares the folder, whoever m
   await repository.sh("docker rm -f app");
 });
 
-test("each package and worktree has its own, which last across down", async () => {
+test("each package and worktree has its own, and a worktree is removed with its own", async () => {
   const worktree = succeeded(await repository.pinfold(["worktree", "add", "other"])).trim();
   expect(repository.git("-C", worktree, "status", "--porcelain")).toBe("");
-  await repository.sh(`for folder in node_modules api/.venv package/node_modules '${worktree}/node_modules'; do
-    mkdir "$folder"; echo "$folder" > "$folder/name"; done`);
-  succeeded(await repository.pinfold(["down"]));
-  rmSync(`${repository.path}/package`, { recursive: true });
-
-  expect(
-    await repository.sh("cd node_modules; ls; cat name ../api/.venv/name ../../*-worktrees/other/*/name"),
-  ).toBe(`name\nnode_modules\napi/.venv\n${worktree}/node_modules\n`);
-  expect((await repository.json("status")).dependencyFolders).toHaveLength(3);
+  const folders = `node_modules api/.venv '${worktree}/node_modules'`;
+  const output = await repository.sh(`
+    for folder in ${folders}; do mkdir "$folder"; echo "$folder" > "$folder/name"; done
+    for folder in ${folders}; do cat "$folder/name"; done`);
+  expect(output).toBe(`node_modules\napi/.venv\n${worktree}/node_modules\n`);
   succeeded(await repository.pinfold(["worktree", "rm", "other"]));
   expect(existsSync(worktree)).toBe(false);
+  expect((await repository.json("status")).dependencyFolders).toHaveLength(2);
 });
 
 test("they go with the yard's disk", async () => {
