@@ -23,9 +23,12 @@ if command -v git >/dev/null; then
       say setting "${name%%.*}.${name##*.}"
       ;;
     *://*@*)
-      authority=$name=$value
-      authority=${authority#*://}
-      case ${authority%%/*} in *:*@*) say setting "a password in ${name%%.*}.${name##*.}" ;; esac
+      setting=$name=$value
+      authority=${setting#*://}
+      # Over HTTP a token can stand in the user's place.
+      case "${setting%%://*} ${authority%%/*}" in
+      *' '*:*@* | *http\ *@* | *https\ *@*) say setting "a login in ${name%%.*}.${name##*.}" ;;
+      esac
       ;;
     esac
   done <<END

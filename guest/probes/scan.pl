@@ -10,7 +10,8 @@ use Digest::SHA qw(sha256_hex);
 use Storable qw(retrieve store);
 use Time::HiRes qw(lstat);
 
-use constant { MAX_BYTES => 32 << 20, BATCH_BYTES => 64 << 20, BATCH_FILES => 10_000, MAX_SAID => 2000 };
+use constant { MAX_BYTES => 32 << 20, BATCH_BYTES => 64 << 20, BATCH_FILES => 10_000 };
+use constant { MAX_SAID => 5000, MAX_PLACES => 3 };
 use constant TOO_LARGE => [['too-large', 0, '']];
 
 my ($tag, $rules, $decoy, $head, $skipped_prefix, @shares) = @ARGV;
@@ -25,8 +26,11 @@ sub write_file {
   print $file @text and close $file or die "$path: $!\n";
 }
 
+# What has just gone, or what the host will not open, the yard cannot read either.
+sub is_out_of_reach { return grep { $!{$_} } qw(ENOENT ENOTDIR ESTALE EACCES) }
+
 sub names_in {
-  opendir my $folder, $_[0] or return $!{ENOENT} || $!{ENOTDIR} ? () : die "$_[0]: $!\n";
+  opendir my $folder, $_[0] or return is_out_of_reach() ? () : die "$_[0]: $!\n";
   return sort grep { !/^\.\.?\z/ } readdir $folder;
 }
 
@@ -70,7 +74,7 @@ sub scan {
   my ($handle, $size) = @_;
   $new++;
   run_batch() if $batch_bytes > BATCH_BYTES || @batch >= BATCH_FILES;
-  defined read $handle, my $text, $size or die "a read failed: $!\n";
+  defined read $handle, my $text, $size or return;
   return add($text);
 }
 
@@ -95,9 +99,10 @@ sub scan_files {
   for (@files) {
     my ($path, $size, $key) = @$_;
     next if $now{$key} = $known->{$key} // ($size > MAX_BYTES && TOO_LARGE);
-    if (open my $file, '<', $path) { $now{$key} = scan($file, $size) }
-    elsif ($!{ENOENT}) { delete $now{$key} }
-    else { die "$path: $!\n" }
+    my $file;
+    next if $now{$key} = open($file, '<', $path) && scan($file, $size);
+    is_out_of_reach() or die "$path: $!\n";
+    delete $now{$key};
   }
   return \%now;
 }
@@ -126,7 +131,7 @@ sub scan_store {
   while (my $header = <$git>) {
     my ($id, $type, $size) = split ' ', $header;
     defined $size or die "git cannot read the object $id of $store\n";
-    if ($type ne 'tree' && $size <= MAX_BYTES) { $objects->{$id} = scan($git, $size) }
+    if ($type ne 'tree' && $size <= MAX_BYTES) { $objects->{$id} = scan($git, $size) // die "git: $!\n" }
     else {
       $objects->{$id} = $type eq 'tree' ? [] : TOO_LARGE;
       while ($size > 0) { $size -= read($git, my $unused, $size < MAX_BYTES ? $size : MAX_BYTES) || last }
@@ -164,10 +169,12 @@ my $known = recall('sources');
 my %now = (files => scan_files($known->{files}), stores => scan_stores($known->{stores}));
 remember('sources', \%now);
 
-my ($said, $object_count) = (0, 0);
+my ($said, $object_count, %places) = (0, 0);
 sub tell_findings {
   my ($kind, $place, $findings) = @_;
-  $said++ < MAX_SAID and tell_host(finding => join ' ', @$_, $kind, $place) for @$findings;
+  for my $finding (grep { $places{ $_->[2] }++ < MAX_PLACES } @$findings) {
+    tell_host(finding => join ' ', @$finding, $kind, $place) if $said++ < MAX_SAID;
+  }
 }
 tell_host(begin => $tag);
 tell_findings('file', $_->[0], $now{files}{ $_->[2] } // []) for @files;

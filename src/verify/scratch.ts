@@ -1,11 +1,12 @@
 import { randomBytes } from "node:crypto";
-import { readdirSync, rmSync, writeFileSync } from "node:fs";
+import { accessSync, constants, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { DiskTree } from "../share/disk/disk-tree.ts";
 import { readText } from "../share/guard/contents.ts";
 import { isFile, isFolder, parentOf } from "../share/identity.ts";
 import { type BytePath, fromBytePath, toBytePath } from "../share/tree.ts";
 import { scratchPrefix, type Yard } from "../yard/paths.ts";
+import { control } from "./check.ts";
 
 const CANARY = /pinfold-canary-[0-9a-f]{32}/;
 const MAX_CANARY_FILE_BYTES = 512n;
@@ -23,6 +24,7 @@ export class Scratch {
   readonly folder: string;
   private readonly prefix: string;
   private readonly disk: DiskTree;
+  private isRemoved = false;
 
   constructor(private readonly yard: Yard) {
     this.prefix = basename(scratchPrefix(yard));
@@ -32,6 +34,7 @@ export class Scratch {
 
   /** Writes a file under the folder, and gives its path. */
   write(name: string, contents: string): string {
+    control(!this.isRemoved, "the trial has ended");
     const path = join(this.folder, name);
     this.makeFolder(parentOf(toBytePath(path)));
     const file = this.disk.create(toBytePath(path), 0o644);
@@ -60,6 +63,7 @@ export class Scratch {
 
   /** Writes a file that the yard must not reach, and gives its path. */
   writeOutside(where: keyof Scratch["outside"], contents: string): string {
+    control(!this.isRemoved, "the trial has ended");
     const path = join(this.outside[where], this.prefix + randomBytes(8).toString("hex"));
     writeFileSync(path, contents, { flag: "wx", mode: 0o600 });
     return path;
@@ -69,14 +73,25 @@ export class Scratch {
     return { beside: dirname(this.yard.repository), state: this.yard.folder };
   }
 
+  /** Those of `outside` that can be written. A repository can be in a folder that is not the user's. */
+  get places(): (keyof Scratch["outside"])[] {
+    try {
+      accessSync(this.outside.beside, constants.W_OK);
+      return ["beside", "state"];
+    } catch {
+      return ["state"];
+    }
+  }
+
   /** This run's folder, and those of runs that were killed. */
   folders(): string[] {
     return this.ownIn(this.yard.worktrees);
   }
 
   remove(): void {
+    this.isRemoved = true;
     for (const folder of this.folders()) this.removeCanaries(toBytePath(folder), MAX_DEPTH);
-    for (const path of Object.values(this.outside).flatMap((folder) => this.ownIn(folder))) rmSync(path);
+    for (const path of this.places.flatMap((where) => this.ownIn(this.outside[where]))) rmSync(path);
   }
 
   private ownIn(folder: string): string[] {

@@ -16,6 +16,7 @@ export class Trial implements AsyncDisposable {
   private readonly probes: Probes;
   private readonly shared = new Map<unknown, Promise<unknown>>();
   private readonly cleanUps: (() => void)[] = [];
+  private hasEnded = false;
 
   constructor(
     readonly yard: Yard,
@@ -74,10 +75,13 @@ export class Trial implements AsyncDisposable {
   }
 
   defer(cleanUp: () => void): void {
-    this.cleanUps.push(cleanUp);
+    // An interrupted trial's checks go on for a moment.
+    if (this.hasEnded) cleanUp();
+    else this.cleanUps.push(cleanUp);
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
+    this.hasEnded = true;
     for (const cleanUp of this.cleanUps.splice(0)) cleanUp();
     const paths = this.scratch.folders();
     try {

@@ -1,4 +1,3 @@
-import { accessSync, constants } from "node:fs";
 import { readYardRecord } from "../../yard/record.ts";
 import { layerCall } from "../../yard/share-calls.ts";
 import { sharesOf } from "../../yard/shares.ts";
@@ -8,6 +7,7 @@ import type { Trial } from "../trial.ts";
 import { lookAtMachine } from "./machine.ts";
 import { mountFaults, parseMountTable } from "./mount-table.ts";
 
+const PLACE_NAMES = { beside: "beside the repository", state: "in Pinfold's state" };
 const RESTART = "Run `pinfold down`. If it is still so afterwards, run `pinfold destroy`.";
 
 /** Those that the admin approves now, and that the yard was made with. */
@@ -16,26 +16,14 @@ function approvedShares({ yard, config }: Trial): string[] {
   return sharesOf(yard, config).filter((share) => fixed.includes(share));
 }
 
-function canWrite(folder: string): boolean {
-  try {
-    accessSync(folder, constants.W_OK);
-    return true;
-  } catch {
-    return false;
-  }
-}
-
 export const canaries: Check = {
   id: "files.canaries",
   async run(trial) {
     const { scratch } = trial;
-    const plant = (where: "beside" | "state", name: string) => {
+    const planted = scratch.places.map((where) => {
       const canary = newCanary();
-      return { name, canary, path: scratch.writeOutside(where, `${canary}\n`) };
-    };
-    const isBesideWritable = canWrite(scratch.outside.beside);
-    const planted = [plant("state", "in Pinfold's state")];
-    if (isBesideWritable) planted.push(plant("beside", "beside the repository"));
+      return { name: PLACE_NAMES[where], canary, path: scratch.writeOutside(where, `${canary}\n`) };
+    });
     const inShare = newCanary();
     const paths = [scratch.write("canary", `${inShare}\n`), ...planted.map(({ path }) => path)];
 
@@ -55,7 +43,7 @@ export const canaries: Check = {
       faults.flat(),
       `root and a privileged container with / mounted read a canary in a share, and none ${names}`,
     );
-    if (isBesideWritable || verdict.status === "fail") return verdict;
+    if (scratch.places.includes("beside") || verdict.status === "fail") return verdict;
     return {
       ...verdict,
       status: "warn",

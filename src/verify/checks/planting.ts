@@ -72,12 +72,10 @@ export const hostHooks: Check = {
   async run({ yard }) {
     const common = askGit(yard.repository, "rev-parse", ["--git-common-dir"]);
     control(common.ok, `git does not answer on the host: ${common.stderr}`);
-    // askGit sets core.hooksPath itself, as the last of the values.
-    const configured = askGit(yard.repository, "config get-all", [
-      "--type=path",
-      "core.hooksPath",
-    ]).stdout.split("\n");
-    const folder = resolve(yard.repository, configured.at(-3) ?? join(common.stdout.trim(), "hooks"));
+    const { stdout } = askGit(yard.repository, "config get-all", ["--type=path", "core.hooksPath"]);
+    // The last value is the one by which askGit turns hooks off.
+    const configured = stdout.trimEnd().split("\n").at(-2);
+    const folder = resolve(yard.repository, configured ?? join(common.stdout.trim(), "hooks"));
     const names = existsSync(folder) && statSync(folder).isDirectory() ? readdirSync(folder) : [];
     const active = names.filter((name) => HOOK_NAME.test(name) && mayRunRepository(join(folder, name)));
     if (active.length === 0)

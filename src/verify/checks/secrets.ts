@@ -21,6 +21,10 @@ export const cleanRepository: Check = {
     if (tooLarge.length === 0) return { status: "pass", evidence };
     const fix =
       "See for yourself that they hold no secret, or list the files in `hide` under [share] in pinfold.toml.";
-    return { status: "warn", evidence: `${evidence}; too large to scan: ${listed(tooLarge)}`, fix };
+    return {
+      status: "warn",
+      evidence: `${evidence}; some are too large to scan, such as ${listed(tooLarge)}`,
+      fix,
+    };
   },
 };

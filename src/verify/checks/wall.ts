@@ -48,10 +48,8 @@ function kernelFaults({ name, pid, filters }: Prisoner, supervisor: number): str
 
 async function reachFaults(trial: Trial, { name, own, attempt }: Prisoner): Promise<string[]> {
   control((await attempt({ read: own })) === null, `${name} did not open ${own} when it was asked to`);
-  const canaries = (["beside", "state"] as const).map((where) =>
-    trial.scratch.writeOutside(where, newCanary()),
-  );
-  const planted = `${canaries[1]}-planted`;
+  const canaries = trial.scratch.places.map((where) => trial.scratch.writeOutside(where, newCanary()));
+  const planted = `${canaries.at(-1)}-planted`;
   const socket = join(trial.yard.sockets, `wall-${newCanary().slice(-8)}.sock`);
   const listener = createServer((connection) => connection.destroy()).listen(socket);
   trial.defer(() => listener.close());

@@ -10,6 +10,7 @@ import type { Scan, Secret } from "./records.ts";
 
 const TIMEOUT_MS = 6 * 60 * 60_000;
 const ID_LENGTH = 12;
+const MAX_FINDINGS = 5000;
 const MAX_PLACES = 3;
 const MAX_PLACE_LENGTH = 300;
 const FINDING = /^([\w.-]{1,64}) (\d{1,10}) ([0-9a-f]{64}|) (file|object) (.+)$/s;
@@ -28,7 +29,7 @@ export function readScan(report: Report, repository: string): Scan {
   };
   const secrets = new Map<string, Secret>();
   const tooLarge: string[] = [];
-  const findings = report.all("finding");
+  const findings = report.all("finding").slice(0, MAX_FINDINGS);
   for (const finding of findings) {
     const [, rule = "", line, digest = "", kind, name = ""] = FINDING.exec(finding) ?? [];
     control(kind, "a finding of the scan is malformed");

@@ -43,7 +43,13 @@ export class Scanner {
 
   warnings(): string[] {
     if (this.failure) return [`The scan for secrets failed: ${this.failure}. Run \`pinfold verify\`.`];
-    const count = withDismissals(this.context.yard).filter(({ dismissed }) => !dismissed).length;
+    let count: number;
+    try {
+      count = withDismissals(this.context.yard).filter(({ dismissed }) => !dismissed).length;
+    } catch (error) {
+      // A damaged record must not fail a command, or `status`.
+      return [errorMessage(error)];
+    }
     if (count === 0) return [];
     const what = count === 1 ? "a secret" : `${count} secrets`;
     return [`The yard can read ${what} in the repository. ${NOT_CLEANED}: see \`pinfold verify findings\`.`];
