@@ -54,6 +54,8 @@ function relayRequest(request: IncomingMessage, response: ServerResponse, engine
     pipeline(reply, response, () => {});
   });
   upstream.on("error", () => response.destroy());
+  // An engine that changes protocol unasked raises no error.
+  upstream.on("close", () => response.headersSent || response.destroy());
   response.on("close", () => engine.destroy());
   request.pipe(upstream);
 }
