@@ -10,3 +10,12 @@ export async function restartEngineService(guest: Guest): Promise<void> {
   const { status, stderr } = await guest.run({ where: "engine", argv });
   if (status !== 0) throw new PinfoldError(`The yard's engine did not restart: ${stderr.slice(0, 500)}`);
 }
+
+/** Has systemd start the service now, so that the first client waits less for it. */
+export function wakeEngineService(guest: Guest): void {
+  guest
+    .connectToEngine()
+    .on("error", () => {})
+    .end()
+    .resume();
+}

@@ -9,6 +9,10 @@ const KIND_OFFSET = 7;
 /** The peer broke the protocol. Whatever carried its bytes is closed. */
 export class ProtocolError extends Error {}
 
+/** The size, header included, of the frame whose header is at `at`. */
+export const frameBytes = (bytes: Buffer, at: number) =>
+  HEADER_BYTES + bytes.readUIntLE(at + LENGTH_OFFSET, LENGTH_BYTES);
+
 export function frameHeader(id: number, kind: number, length: number): Buffer {
   const header = Buffer.allocUnsafe(HEADER_BYTES);
   header.writeUInt32LE(id, 0);

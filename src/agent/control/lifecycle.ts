@@ -6,7 +6,10 @@ export async function boot(warmUp: boolean): Promise<void> {
   await runAs(asRoot, "systemctl", "start", "pinfold.target");
   await runningBox();
   watchContainers();
-  if (warmUp) await runAs(asRoot, "/usr/lib/pinfold/warm-up");
+  if (!warmUp) return;
+  await runAs(asRoot, "/usr/lib/pinfold/warm-up");
+  // Its random generator would be the same in every yard. The first connection starts it again.
+  await runAs(asEngineUser, "systemctl", "--user", "stop", "podman.service");
 }
 
 export async function growDisk(): Promise<void> {

@@ -1,4 +1,4 @@
-import { HEADER_BYTES, MAX_PAYLOAD_BYTES } from "../../link/frames.ts";
+import { frameBytes, HEADER_BYTES, MAX_PAYLOAD_BYTES } from "../../link/frames.ts";
 import { libc } from "../system/libc.ts";
 
 /** The driver hands over one page for each buffer of a read. */
@@ -8,9 +8,6 @@ const READ_BYTES = PAGE_BYTES * PAGES_PER_READ;
 /** An `iovec` in 32-bit words: the low and high halves of its address, and then of its length. */
 const IOVEC_WORDS = 4;
 const WORD = 2 ** 32;
-
-/** The header's second word holds the payload's length, under the frame's kind. */
-const frameBytes = (bytes: Buffer, at: number) => HEADER_BYTES + bytes.readUIntLE(at + 4, 3);
 
 const readv = libc.func("long readv(int fd, const void *vector, int count)");
 const addressOf = libc.func("uintptr_t memmove(void *to, const void *from, size_t count)");

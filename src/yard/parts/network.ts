@@ -1,5 +1,5 @@
 import type { Config } from "../../config/schema.ts";
-import { restartEngineService } from "../../engine/service.ts";
+import { restartEngineService, wakeEngineService } from "../../engine/service.ts";
 import { Denials, explainDenials } from "../../gateway/denials.ts";
 import { hostNetwork } from "../../gateway/dial/network.ts";
 import { Diversions } from "../../gateway/diversions.ts";
@@ -54,7 +54,8 @@ export async function startNetwork(context: PartContext) {
     .then(() => gateway.tellGuest("begin", undefined))
     .catch((error) => fail(error.message));
   const { env } = await furnish(context, gateway, settings, config.registry_mirror);
-  if (config.registry_mirror) await restartEngineService(context.guest);
+  // Only now, since it reads its settings once.
+  wakeEngineService(context.guest);
 
   return {
     /** Forwards exactly these guest ports from now on, and gives the host ports that they got. */

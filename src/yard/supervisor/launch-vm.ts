@@ -127,8 +127,12 @@ async function boot(launch: Launch, record: YardRecord): Promise<Launched> {
     rmSync(yard.initrd);
     await identify(guest, record);
     if (!grows) return;
-    await guest.call("growDisk", undefined);
-    writeYardRecord(yard, { ...record, diskBytes });
+    try {
+      await guest.call("growDisk", undefined);
+      writeYardRecord(yard, { ...record, diskBytes });
+    } catch (error) {
+      progress.notice(`The yard's disk could not grow, and keeps its size: ${errorMessage(error)}`);
+    }
   });
 }
 
