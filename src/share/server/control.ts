@@ -5,7 +5,7 @@ import { Watcher, watchAllowance } from "../disk/watcher.ts";
 import { callLayer, type LayerCall, type LayerOptions, stackLayers } from "../layers.ts";
 import { FileServer, type FileServerOptions } from "./file-server.ts";
 
-export type StartOptions = Omit<LayerOptions, "invalidate">;
+export type StartOptions = Omit<LayerOptions, "invalidate" | "claim">;
 
 export interface Surroundings extends Pick<FileServerOptions, "report" | "fail"> {
   requests: Duplex;
@@ -16,7 +16,11 @@ export interface Surroundings extends Pick<FileServerOptions, "report" | "fail">
 export function startServing(options: StartOptions, surroundings: Surroundings) {
   mkdirSync(options.stateFolder, { recursive: true, mode: 0o700 });
   let started: FileServer | undefined;
-  const layers = stackLayers({ ...options, invalidate: (path) => started?.invalidate(path) });
+  const layers = stackLayers({
+    ...options,
+    invalidate: (path) => started?.invalidate(path),
+    claim: (path) => started?.claim(path),
+  });
   const server = new FileServer({
     ...surroundings,
     ...layers,

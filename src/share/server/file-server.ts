@@ -109,6 +109,10 @@ export class FileServer {
     this.changes.refresh(path);
   }
 
+  claim(path: BytePath): void {
+    this.changes.claimed.add(path);
+  }
+
   figures() {
     return { files: this.view.nodes.size, watches: this.view.watched.size, requests: this.session.requests };
   }

@@ -18,6 +18,8 @@ type Located = WatchEvent & Link;
  * request causes are told apart from the host's, and are not sent back to the guest.
  */
 export class HostChanges {
+  /** What a layer has changed on the guest's behalf since the last look at the events. */
+  readonly claimed = new Set<BytePath>();
   private readonly reconciler: Reconciler;
   private readonly refreshes = new Set<BytePath>();
   private caughtUpAt = Date.now();
@@ -38,6 +40,7 @@ export class HostChanges {
     const events = this.view.options.watcher.drain();
     if (events.length > 0) this.take(events, own);
     this.view.files.closedWriters.clear();
+    this.claimed.clear();
     this.caughtUpAt = startedAt;
     if (!this.orders.isBacklogged) this.refreshNow();
   }
@@ -147,8 +150,9 @@ export class HostChanges {
   private isGuests({ folder, name, kind }: Located, own: readonly (BytePath | Node)[]): boolean {
     const node = folder.children.get(name);
     if (node && kind === "closed" && this.view.files.closedWriters.has(node)) return true;
-    if (own.length === 0) return false;
+    if (own.length === 0 && this.claimed.size === 0) return false;
     const path = `${this.view.nodes.pathOf(folder)}/${name}`;
+    if (this.claimed.has(path)) return true;
     return own.some((each) => (typeof each === "string" ? isWithin(path, each) : each === node));
   }
 

@@ -89,6 +89,8 @@ export class Reconciler {
       if (node) this.removed(at, node instanceof Folder);
     } else if (!node?.fits(attributes)) {
       this.arrived(at);
+    } else if (node instanceof Folder && !node.is(attributes)) {
+      this.lost.add(node);
     } else if (node.isFile && !node.hasSameContents(attributes)) {
       this.changed(at, "write");
     }
