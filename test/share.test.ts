@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { BASE_IMAGE } from "../src/link/guest-layout.ts";
 import { commitFromBothSides } from "./share/two-sided-git.ts";
-import { outcomeOf, TestHost } from "./support/host.ts";
+import { outcomeOf, succeeded, TestHost } from "./support/host.ts";
 import { lendPrograms } from "./support/host-programs.ts";
 import { isRunning } from "./support/processes.ts";
 
@@ -174,6 +174,9 @@ describe("both sides see the same", () => {
 });
 
 describe("few requests cross to the host", () => {
+  // `up` waits for the first scan for secrets, whose reads would be counted too.
+  beforeAll(async () => void succeeded(await repository.pinfold(["up"])));
+
   test("reading a folder's files takes a handful when cold, and none when warm", async () => {
     const files = Array.from({ length: 200 }, (_, index) => [
       `work/many/${index}`,

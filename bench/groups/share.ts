@@ -4,7 +4,7 @@ import { once } from "node:events";
 import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { outcomeOf, type TestRepository } from "../../test/support/host.ts";
+import { outcomeOf, succeeded, type TestRepository } from "../../test/support/host.ts";
 import type { Bench } from "../group.ts";
 import { medians, pssMegabytes, seconds } from "../measure.ts";
 import { type Comparison, compare, makePlaces, timed } from "../share/places.ts";
@@ -131,6 +131,8 @@ async function saveToEvent(repository: TestRepository): Promise<number> {
 
 async function prepare(bench: Bench, files: number) {
   const made = await makePlaces(bench, files);
+  // `up` waits for the first scan for secrets, which would compete with what is measured.
+  succeeded(await made.repository.pinfold(["up"]));
   for (const [name, place] of Object.entries(made.places)) {
     if (name !== "VM disk") await place.onHost((root) => writeFiles(root, Object.entries(SCRATCH)));
   }
