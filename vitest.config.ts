@@ -2,9 +2,9 @@ import { defineConfig } from "vitest/config";
 
 const MINUTE = 60_000;
 
-/** Emulated VMs use both cores, so their files run one at a time. */
+/** An emulated VM keeps about one core busy, so two files run at a time. They must not share a port. */
 const onVm = {
-  fileParallelism: false,
+  maxWorkers: 2,
   testTimeout: 10 * MINUTE,
   hookTimeout: 10 * MINUTE,
   expect: { poll: { timeout: MINUTE, interval: 200 } },
@@ -22,7 +22,15 @@ export default defineConfig({
         },
       },
       { test: { name: "vm", include: ["test/*.test.ts"], ...onVm, sequence: { groupOrder: 1 } } },
-      { test: { name: "slow", include: ["test/slow/*.test.ts"], ...onVm, sequence: { groupOrder: 2 } } },
+      {
+        test: {
+          name: "slow",
+          include: ["test/slow/*.test.ts"],
+          ...onVm,
+          maxWorkers: 1,
+          sequence: { groupOrder: 2 },
+        },
+      },
     ],
   },
 });

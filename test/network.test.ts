@@ -182,17 +182,17 @@ describe("published ports", () => {
   const page = (url: string) => fetch(url).then((reply) => reply.text(), String);
 
   it("are the only ones on the host: 80 under another number, and one on ::1 alone on both loopbacks", async () => {
-    const script = [serve(5174, "0.0.0.0"), serve(80, "0.0.0.0"), serve(5173, "::1")].join(";");
-    const child = repository.spawn(["run", "-p", "80", "-p", "5173", "--", "node", "-e", script]);
+    const script = [serve(5274, "0.0.0.0"), serve(80, "0.0.0.0"), serve(5273, "::1")].join(";");
+    const child = repository.spawn(["run", "-p", "80", "-p", "5273", "--", "node", "-e", script]);
     onTestFinished(() => void child.kill());
-    await expect.poll(() => page("http://127.0.0.1:5173")).toBe("on 5173");
-    expect(await page("http://[::1]:5173")).toBe("on 5173");
+    await expect.poll(() => page("http://127.0.0.1:5273")).toBe("on 5273");
+    expect(await page("http://[::1]:5273")).toBe("on 5273");
     expect(await page("http://127.0.0.1:8080")).toBe("on 80");
-    expect(await page("http://127.0.0.1:5174")).toContain("fetch failed");
-    expect(await repository.sh("curl -fsS localhost:5174")).toBe("on 5174");
+    expect(await page("http://127.0.0.1:5274")).toContain("fetch failed");
+    expect(await repository.sh("curl -fsS localhost:5274")).toBe("on 5274");
     expect((await repository.json("status")).ports).toEqual([
       { guest: 80, host: 8080 },
-      { guest: 5173, host: 5173 },
+      { guest: 5273, host: 5273 },
     ]);
   });
 });
