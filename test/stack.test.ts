@@ -26,14 +26,6 @@ services:
 
 const JOBS = `
 services:
-  migrate: { image: busybox, network_mode: none, command: "true" }
-  broken:
-    image: busybox
-    network_mode: none
-    profiles: [broken]
-    command: sleep 1000
-    stop_signal: SIGKILL
-    healthcheck: { test: [CMD, sh, -c, "echo no database; exit 1"], retries: 1, start_interval: 1s }
   nosy: { image: busybox, profiles: [nosy], volumes: ["../../notes:/notes"] }
   curious: { image: busybox, profiles: [curious], environment: { TOKEN: "\${TOKEN:-absent}" } }
 `;
@@ -151,13 +143,6 @@ describe("other projects", { timeout: LONG }, () => {
     const { status, stderr } = await jobs("up", "--profile=nosy");
     expect(stderr).toContain(`nosy binds ${host.root}/notes, which is outside the yard's shares`);
     expect(status).toBe(125);
-  });
-
-  test("an unhealthy service fails `up` with its check's words, and a finished job does not", async () => {
-    const { status, stderr } = await jobs("up", "--profile=broken");
-    expect(stderr).toContain("The service broken is unhealthy. Its last health check printed: no database");
-    expect(status).toBe(125);
-    expect(succeeded(await jobs("up"))).toBe("migrate  finished\n");
   });
 
   test("`compose` passes its arguments through, and none of the host's variables", async () => {

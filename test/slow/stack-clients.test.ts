@@ -35,6 +35,23 @@ services:
   files: { image: busybox, command: httpd -f -h /etc, stop_signal: SIGKILL }
 `;
 
+const JOBS = `
+services:
+  migrate: { image: busybox, network_mode: none, command: "true" }
+  late:
+    image: busybox
+    network_mode: none
+    command: sleep 10000
+    stop_signal: SIGKILL
+    # It fails the first time, and the engine's own timer would not try again for a day.
+    healthcheck:
+      { test: [CMD, sh, -c, "test -e /tried || ! touch /tried"], interval: 24h, start_period: 1h, start_interval: 1s }
+  broken:
+    extends: late
+    profiles: [broken]
+    healthcheck: { test: "echo no database; exit 1", retries: 1, start_period: 0s }
+`;
+
 const host = new TestHost();
 let repository: TestRepository;
 let firstConfig: string;
@@ -48,6 +65,7 @@ beforeAll(async () => {
   const files = {
     "use.cjs": TESTCONTAINERS_USER,
     "testcontainers.cjs": readFileSync(TESTCONTAINERS_BUNDLE, "utf8"),
+    "jobs/compose.yaml": JOBS,
     "box/Dockerfile": BOX_DOCKERFILE,
     "box/compose.yaml": ECHO_SERVICE,
   };
@@ -80,6 +98,14 @@ test("Testcontainers works with no set-up, and its reaper removes what was left"
   expect(await repository.sh("node use.cjs")).toBe("$6\r\nstored\r\n");
   const names = () => repository.sh("docker ps --all --format '{{.Names}}'");
   await expect.poll(names, { timeout: 180_000, interval: 3000 }).not.toContain("left-behind");
+});
+
+test("`up` takes a finished job, checks at start_interval, and names a service that is unhealthy", async () => {
+  const up = (...args: string[]) => repository.pinfold(["up", "--file=jobs/compose.yaml", ...args]);
+  expect(succeeded(await up())).toBe("late     healthy\nmigrate  finished\n");
+  const { status, stderr } = await up("--profile=broken");
+  expect(stderr).toContain("The service broken is unhealthy. Its last health check printed: no database");
+  expect(status).toBe(125);
 });
 
 test("a list of packages is installed in the box, once", async () => {
