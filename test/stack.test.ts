@@ -115,9 +115,9 @@ describe("other projects", { timeout: LONG }, () => {
     await repository.sh("cd site && docker compose up --detach");
     await repository.sh("cd site && printf fix >index.html && docker compose up --detach", { cwd: worktree });
 
-    const byName = "curl -sSf http://site/ http://front/ http://front-fix/";
-    expect(await repository.sh(byName)).toBe("mainmainfix");
-    expect(await repository.sh(byName, { cwd: worktree })).toBe("fixfixfix");
+    const byName = "curl -sSf http://site/ http://front/";
+    expect(await repository.sh(byName)).toBe("mainmain");
+    expect(await repository.sh(byName, { cwd: worktree })).toBe("fixfix");
     const published = (await forwarded()).filter(({ guest }) => guest !== 4000);
     expect(await Promise.all(published.map((port) => page(port.host)))).toEqual(["main", "fix"]);
 

@@ -31,12 +31,12 @@ const both = [
 ];
 
 test("a service's name leads to the checkout's own container", () => {
-  expect(entries(both)).toEqual(["10.89.0.2 shop-db-1 db postgres", "10.89.1.2 shop-fix-db-1"]);
-  expect(entries(both, "fix")).toEqual(["10.89.0.2 shop-db-1", "10.89.1.2 shop-fix-db-1 db"]);
+  expect(entries(both)).toEqual(["10.89.0.2 shop-db-1 db postgres"]);
+  expect(entries(both, "fix")).toEqual(["10.89.1.2 shop-fix-db-1 db"]);
 });
 
 test("a worktree without a stack does not get another's", () => {
-  expect(entries(both, "other")).toEqual(["10.89.0.2 shop-db-1", "10.89.1.2 shop-fix-db-1"]);
+  expect(entries(both, "other")).toEqual([]);
 });
 
 test("a name that two projects of one checkout use is left out", () => {

@@ -6,8 +6,8 @@ const NAME = /^\w[\w.-]{0,252}$/;
 const MAX_NAMES_PER_CONTAINER = 32;
 
 /**
- * The box's /etc/hosts as a command sees it. A container's own name works everywhere. Service names and
- * aliases are those of the checkout that the command runs in, so one worktree never gets another's `db`.
+ * The box's /etc/hosts as a command sees it. It has no name for the services of other checkouts, so one
+ * worktree never gets another's `db`.
  *
  * @param worktree Undefined for the main checkout.
  */
@@ -26,8 +26,8 @@ export function hostsFile(containers: Container[], worktreesRoot: string, worktr
     }
   }
 
-  const lines = containers.flatMap((container) => {
-    const short = local.includes(container) ? shortNames(container) : [];
+  const lines = [...local, ...containers.filter(({ compose }) => !compose)].flatMap((container) => {
+    const short = container.compose ? shortNames(container) : [];
     const names = [container.name, ...short.filter((name) => users.get(name)?.size === 1)];
     const usable = new Set(
       names.filter((name) => NAME.test(name) && !OWN_NAMES.includes(name.toLowerCase())),
