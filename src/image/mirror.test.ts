@@ -1,4 +1,7 @@
-import { expect, test } from "vitest";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { expect, onTestFinished, test } from "vitest";
 import { pickMirror } from "./mirror.ts";
 
 test("Debian's archive is told from a vendor's that has the same suite name", () => {
@@ -25,3 +28,20 @@ test("Ubuntu's sources are no Debian mirror", () => {
     pickMirror("http://mirror.example/ubuntu/ noble\nhttp://mirror.example/ubuntu/ noble-updates"),
   ).toBeUndefined();
 });
+
+test("a list of mirrors stands for the first of them", () => {
+  const folder = mkdtempSync(join(tmpdir(), "pinfold-mirrors-"));
+  onTestFinished(() => rmSync(folder, { recursive: true }));
+  const list = join(folder, "debian.list");
+  writeFileSync(list, "# https://old.example\nhttps://a.example/debian/\tpriority:1\nhttps://b.example\n");
+  expect(pickMirror(`mirror+file:${list}/ bookworm-updates`)).toEqual({
+    archive: "https://a.example/debian",
+  });
+});
+
+test.each(["file:/srv/debian/", "tor+http://mirror.example/debian/", "mirror+file:/no/such.list/"])(
+  "%s is no mirror that a yard can reach",
+  (address) => {
+    expect(pickMirror(`${address} bookworm-updates`)).toBeUndefined();
+  },
+);

@@ -1,3 +1,4 @@
+import { readIfPresent } from "../host/files.ts";
 import { findProgram, outputOf } from "../host/programs.ts";
 
 /** Where the user's own apt gets Debian from. */
@@ -13,9 +14,12 @@ export interface DebianMirror {
 export function pickMirror(sources: string): Omit<DebianMirror, "proxy"> | undefined {
   const entries = sources.split("\n").map((line) => {
     const [address = "", suite = ""] = line.trim().split(/\s+/);
-    return { address: address.replace(/\/+$/, ""), suite };
+    return { address: throughMirrorList(address).replace(/\/+$/, ""), suite };
   });
-  const debian = entries.filter(({ suite }) => DEBIAN_SUITE.test(suite));
+  // A disc or a folder of the host's is out of reach of the build and of the yard.
+  const debian = entries.filter(
+    ({ suite, address }) => DEBIAN_SUITE.test(suite) && WEB_ADDRESS.test(address),
+  );
   // Other vendors name their suites after Debian's too, but have no `-updates`.
   const updates = debian.find(({ suite }) => suite.endsWith("-updates"));
   const archive =
@@ -24,6 +28,13 @@ export function pickMirror(sources: string): Omit<DebianMirror, "proxy"> | undef
   return archive && { archive: archive.address, security: security?.address };
 }
 
+/** Debian's cloud images name a file that lists mirrors, one a line. */
+function throughMirrorList(address: string): string {
+  const list = /^mirror\+file:(.+?)\/*$/.exec(address)?.[1];
+  return (list && WEB_ADDRESS.exec(readIfPresent(list)?.toString() ?? "")?.[0]) ?? address;
+}
+
+const WEB_ADDRESS = /^https?:\/\/\S+/m;
 const DEBIAN_SUITE =
   /^(bullseye|bookworm|trixie|forky|duke|sid|(old|un)?stable|testing)(-updates|-security)?$/;
 
