@@ -45,3 +45,9 @@ test.each(["file:/srv/debian/", "tor+http://mirror.example/debian/", "mirror+fil
     expect(pickMirror(`${address} bookworm-updates`)).toBeUndefined();
   },
 );
+
+test("a vendor's source on Ubuntu is no Debian mirror", () => {
+  expect(
+    pickMirror("http://mirror.example/ubuntu/ noble-updates\nhttps://vendor.example/debian/ stable"),
+  ).toBeUndefined();
+});

@@ -22,8 +22,9 @@ export function pickMirror(sources: string): Omit<DebianMirror, "proxy"> | undef
   );
   // Other vendors name their suites after Debian's too, but have no `-updates`.
   const updates = debian.find(({ suite }) => suite.endsWith("-updates"));
-  const archive =
-    updates ?? debian.find(({ suite, address }) => !suite.includes("-") && /debian$/.test(address));
+  const plain = debian.find(({ suite, address }) => !suite.includes("-") && /debian$/.test(address));
+  // With another distribution's `-updates`, such as Ubuntu's, what looks like Debian is a vendor's.
+  const archive = entries.some(({ suite }) => suite.endsWith("-updates")) ? updates : plain;
   const security = debian.find(({ suite }) => suite.endsWith("-security"));
   return archive && { archive: archive.address, security: security?.address };
 }
