@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { pickMirror } from "./mirror.ts";
+import { pickMirror, pickProxy } from "./mirror.ts";
 
 test("Debian's archive is told from a vendor's that has the same suite name", () => {
   const sources = [
@@ -50,4 +50,15 @@ test("a vendor's source on Ubuntu is no Debian mirror", () => {
   expect(
     pickMirror("http://mirror.example/ubuntu/ noble-updates\nhttps://vendor.example/debian/ stable"),
   ).toBeUndefined();
+});
+
+test.each([
+  ["", "http://general.example"],
+  ["Acquire::https::Proxy=http://secure.example", "http://secure.example"],
+  ["Acquire::https::Proxy=DIRECT", undefined],
+  ["Acquire::https::Proxy=\nAcquire::https::Proxy::other.example=DIRECT", "http://general.example"],
+  ["Acquire::http::Proxy::mirror.example=DIRECT", undefined],
+])("with a proxy for http and %j, an https mirror's proxy is %s", (more, proxy) => {
+  const settings = `Acquire::http::Proxy=http://general.example\n${more}\n`;
+  expect(pickProxy(settings, "https://mirror.example/debian")).toBe(proxy);
 });

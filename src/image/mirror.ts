@@ -6,7 +6,7 @@ export interface DebianMirror {
   /** The main archive, with no trailing slash. It may hold a user name and a password. */
   archive: string;
   security?: string;
-  /** apt's proxy for the archive's scheme. */
+  /** apt's proxy for the archive. */
   proxy?: string;
 }
 
@@ -55,8 +55,21 @@ export async function debianMirror(): Promise<DebianMirror | undefined> {
     outputOf("apt-config", ["dump", "--format", "%f=%v%n", "Acquire"]),
   ]);
   const mirror = pickMirror(sources);
-  if (!mirror) return undefined;
-  const scheme = mirror.archive.split(":")[0]?.replace(/\W/g, "");
-  const proxy = new RegExp(`^Acquire::${scheme}::Proxy=(http.+)$`, "im").exec(settings)?.[1];
-  return { ...mirror, proxy };
+  return mirror && { ...mirror, proxy: pickProxy(settings, mirror.archive) };
+}
+
+/** As apt does, from lines of `NAME=VALUE`: the host's own setting first, and http's for https too. */
+export function pickProxy(settings: string, archive: string): string | undefined {
+  const { protocol, hostname } = new URL(archive);
+  const schemes = protocol === "https:" ? ["https", "http"] : ["http"];
+  const names = schemes.flatMap((scheme) => [
+    `acquire::${scheme}::proxy::${hostname}=`,
+    `acquire::${scheme}::proxy=`,
+  ]);
+  const lines = settings.split("\n");
+  const values = names.map((name) =>
+    lines.find((line) => line.toLowerCase().startsWith(name))?.slice(name.length),
+  );
+  const chosen = values.find(Boolean);
+  return chosen?.startsWith("http") ? chosen : undefined;
 }
