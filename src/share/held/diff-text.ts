@@ -26,7 +26,11 @@ const marked = (mark: string, text: string) =>
 /** A unified diff without its file header, safe for a terminal. Every line starts with a mark of ours. */
 export function diffText(before: Buffer, after: Buffer): string {
   const show = (bytes: Buffer) => (bytes.length > SHOWN_BYTES ? summarise(bytes) : readable(bytes));
-  const [from, to] = [show(before), show(after)];
+  return diffStrings(show(before), show(after));
+}
+
+/** The same for texts of any size. Past a number of edits, finding the fewest takes too long: all is shown. */
+export function diffStrings(from: string, to: string): string {
   const patch = structuredPatch("", "", from, to, "", "", {
     context: CONTEXT_LINES,
     maxEditLength: MOST_EDITS,
