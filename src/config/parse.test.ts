@@ -27,6 +27,10 @@ test.each(["2G", "2g", "2 GB", "2GiB", "2048M", "2.0G"])("%s is two gigabytes", 
   expect(parseSize(text)).toBe(2 * GIBIBYTE);
 });
 
+test("a disk's size is whole sectors, whatever fraction is written", () => {
+  expect(parse('vm.disk = "80.3G"').vm.disk % 512).toBe(0);
+});
+
 test.each([
   ["# cpus\ncpus = 2", ':2: unknown key "cpus". The nearest valid key is "vm.cpus"'],
   ["[VM]\ncpus = 2", ':1: unknown key "VM". The nearest valid key is "vm"'],

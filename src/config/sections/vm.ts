@@ -1,10 +1,13 @@
 import * as z from "zod";
-import { size } from "../values.ts";
+import { MEBIBYTE, size } from "../values.ts";
 
 export const vmSection = z.strictObject({
   cpus: z.int({ error: "must be a whole number from 1 to 64" }).min(1).max(64).optional(),
   memory: size("768M", "1T").prefault("4G"),
-  disk: size("1G", "4T").prefault("64G"),
+  // qemu-img grows a disk only to whole sectors.
+  disk: size("1G", "4T")
+    .transform((bytes) => Math.ceil(bytes / MEBIBYTE) * MEBIBYTE)
+    .prefault("64G"),
 });
 
 export const vmExample = `[vm]
