@@ -5,9 +5,10 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { errorMessage, type PinfoldError } from "../../host/errors.ts";
 import { type Lock, tryLock } from "../../host/lock.ts";
 import { linkOverSocket } from "../../link/link.ts";
-import { connect } from "../client.ts";
+import { connect, ensureSocketsRoot } from "../client.ts";
 import { type Yard, yardOf } from "../paths.ts";
 import { supervisorApi } from "./api.ts";
+import { keepSocket } from "./keep-socket.ts";
 import { launchVm } from "./launch-vm.ts";
 import type { StartOrder, StartReport } from "./orders.ts";
 import { RunningYard } from "./running-yard.ts";
@@ -33,12 +34,17 @@ async function takeLock(yard: Yard): Promise<Lock | undefined> {
   return undefined;
 }
 
+function makeSocketsFolder(yard: Yard): void {
+  ensureSocketsRoot();
+  mkdirSync(yard.sockets, { recursive: true, mode: 0o700 });
+}
+
 async function supervise(order: StartOrder): Promise<void> {
   const yard = yardOf(order.repository);
   const lock = await takeLock(yard);
   if (!lock) return report({ kind: "busy" });
   rmSync(yard.sockets, { recursive: true, force: true });
-  mkdirSync(yard.sockets, { recursive: true, mode: 0o700 });
+  makeSocketsFolder(yard);
 
   const progress = {
     stage: (text: string) => report({ kind: "stage", text }),
@@ -68,6 +74,7 @@ async function serveUntilStopped(running: RunningYard): Promise<void> {
   };
   const api = supervisorApi(running, stop);
   await once(server.listen(yard.controlSocket), "listening");
+  keepSocket(server, yard.controlSocket, () => makeSocketsFolder(yard));
   for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"]) process.on(signal, () => stop(true));
   report({ kind: "running" });
 
