@@ -20,7 +20,11 @@ function failure(text: string) {
 
 test("the example config means the defaults, and is valid with every line switched on", () => {
   expect(parse(exampleConfig)).toEqual(parse(""));
-  expect(parse(exampleConfig.replace(/^# (?=\w+ = )/gm, ""))).not.toEqual(parse(""));
+  const switchedOn = exampleConfig.replace(/^# (?=\w+ = )/gm, "");
+  // A box has an image or a Dockerfile.
+  for (const other of [/^image = .*/m, /^dockerfile = .*/m]) {
+    expect(parse(switchedOn.replace(other, ""))).not.toEqual(parse(""));
+  }
 });
 
 test.each(["2G", "2g", "2 GB", "2GiB", "2048M", "2.0G"])("%s is two gigabytes", (text) => {
