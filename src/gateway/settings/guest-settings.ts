@@ -1,7 +1,7 @@
 import { SUITE } from "../../image/image.ts";
 import type { DebianMirror } from "../../image/mirror.ts";
 import { BUNDLE_FILE, type GuestSettings, SETTINGS_DIR } from "../../link/net.ts";
-import { urlInYard } from "./mirrors.ts";
+import { hasTokenInPath, urlInYard } from "./mirrors.ts";
 import type { NpmSettings } from "./npm.ts";
 
 export interface HostSettings {
@@ -45,7 +45,7 @@ export function guestSettings({ npm, debian, certificates, registryMirror }: Hos
 
 function aptSources(mirror: DebianMirror | undefined): string {
   const line = (address: string | undefined, suite: string) =>
-    address ? `deb ${urlInYard(new URL(address))} ${suite} main\n` : "";
+    address && !hasTokenInPath(new URL(address)) ? `deb ${urlInYard(new URL(address))} ${suite} main\n` : "";
   return (
     line(mirror?.archive, SUITE) +
     line(mirror?.archive, `${SUITE}-updates`) +
@@ -54,8 +54,10 @@ function aptSources(mirror: DebianMirror | undefined): string {
 }
 
 function npmrc({ registry, scopes }: HostSettings["npm"]): string {
-  const lines = [...scopes].map(([scope, url]) => `${scope}:registry=${urlInYard(url)}\n`);
-  if (registry) lines.unshift(`registry=${urlInYard(registry)}\n`);
+  const lines = [...scopes]
+    .filter(([, url]) => !hasTokenInPath(url))
+    .map(([scope, url]) => `${scope}:registry=${urlInYard(url)}\n`);
+  if (registry && !hasTokenInPath(registry)) lines.unshift(`registry=${urlInYard(registry)}\n`);
   return lines.join("");
 }
 

@@ -2,6 +2,7 @@ import { readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { errorCode } from "../../host/errors.ts";
+import { packagePath } from "../../host/package.ts";
 import { type BytePath, toBytePath } from "../tree.ts";
 import { type Pointer, pointersIn } from "./git/config-pointers.ts";
 
@@ -16,6 +17,11 @@ export interface OutsideSettings {
 
 const SYSTEM_CONFIGS = ["/etc/gitconfig", "/usr/local/etc/gitconfig", "/opt/homebrew/etc/gitconfig"];
 const MOST_HOOKS = 200;
+
+/** The Pinfold that is running may be a checkout inside a share. */
+const OWN_CODE = ["dist", "guest", "package.json", "node_modules/koffi"].map(
+  (name): Pointer => ({ path: toBytePath(packagePath(name)), to: "code" }),
+);
 
 /** What this user cannot read, their git cannot either. */
 function ifReadable<Result>(path: BytePath, look: (path: Buffer) => Result): Result | undefined {
@@ -61,7 +67,8 @@ export function readOutsideSettings(repository: string, environment = process.en
     home: source.home,
     everywhere: configs
       .flatMap((path): Pointer[] => [{ path, to: "config" }, ...pointersIn(path, source)])
-      .flatMap(withRealPaths),
+      .flatMap(withRealPaths)
+      .concat(OWN_CODE),
     repository: pointersIn(toBytePath(join(repository, ".git/config")), source).flatMap(withRealPaths),
   };
 }
