@@ -84,9 +84,12 @@ export class HiddenFiles {
   /** Once the user has stopped tracking a file, the yard cannot bring it back by listing it in the index. */
   forgetUntracked(): void {
     const { host, hostView, policy, tracked } = this.parts;
+    // With neither the file nor an index, the yard has deleted everything, and an undo may follow.
+    const hasIndex = host.is("file", `${policy.layout.repository}/.git/index`);
     for (const name of hostView.trackedAtFirst) {
       const path = `${policy.layout.repository}/${name}`;
-      if (host.stat(path) && tracked.objectId(path) === undefined) hostView.trackedAtFirst.delete(name);
+      const isUntracked = (hasIndex || host.stat(path)) && tracked.objectId(path) === undefined;
+      if (isUntracked) hostView.trackedAtFirst.delete(name);
     }
   }
 

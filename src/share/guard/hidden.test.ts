@@ -146,3 +146,19 @@ test("a tracked file that a checkout on the host brings is shown once the index 
   yard.beginCommand();
   expect([yard.invalidated, yard.read(".env.ci")]).toEqual([[yard.at(".env.ci")], "A=1\n"]);
 });
+
+test("a secret that takes the name of a file which the user has removed from git stays hidden", () => {
+  const host = makeHost({ ".env": "A=1\n" });
+  const oldIndex = fs.readFileSync(host.at(".git/index"));
+  const yard = startYard(host);
+  host.git("rm", ".env");
+  for (const hook of yard.hooks) hook.hostChanged?.(yard.at(".git/index"));
+  host.write(".env", SECRET);
+  // The writes of `git checkout OLD -- .env`.
+  yard.write(".env", "A=1\n");
+  yard.writeByLock(".git/index", oldIndex);
+  yard.endCommand();
+  expect(host.read(".env")).toBe(SECRET);
+  yard.discard(".env");
+  expect(yard.has(".env")).toBe(false);
+});
