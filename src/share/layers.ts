@@ -63,6 +63,7 @@ export function stackLayers(options: LayerOptions) {
     disk,
     owners,
     isGuarded: (path, state): boolean => state.kind !== "absent" && guard.wouldHold(path, state),
+    refreshGuard: (path): void => guard.refresh(path),
     onUndone: (paths): void => guard.discardRemovals(paths),
   });
   hooks.push(journal.hooks, { close: () => owners.close() });

@@ -163,6 +163,20 @@ describe("no other route reaches the host:", () => {
     expect(host.git("status", "--porcelain")).toBe("");
   });
 
+  test("an undo, after the host has pointed its config at a file that the yard once wrote", () => {
+    const host = makeHost();
+    const yard = startYard(host);
+    yard.write("tools/hooks/pre-commit", "planted", 0o755);
+    yard.endCommand();
+    yard.beginCommand();
+    yard.remove("tools/hooks/pre-commit");
+    yard.endCommand();
+    host.git("config", "core.hooksPath", "tools/hooks");
+    for (const hook of yard.hooks) hook.hostChanged?.(yard.at(".git/config"));
+    expect(yard.calls["journal.undo"]({}).left).toMatchObject([{ obstacle: "guarded" }]);
+    expect(host.has("tools/hooks/pre-commit")).toBe(false);
+  });
+
   test("what the user's own git config points to, or is", () => {
     const host = makeHost({ "dotfiles/git": "[core]\n\thooksPath = my-hooks\n" });
     host.link("../home/.gitconfig", host.at("dotfiles/git"));

@@ -140,6 +140,7 @@ export function guardLayer(inner: Tree, options: GuardOptions) {
         policy.at(path, kind).hold !== undefined || (target !== undefined && !links.mayCreate(path, target))
       );
     },
+    refresh: (path: BytePath) => survey.refreshAbove(path),
     discardRemovals: (paths?: BytePath[]) => review.discardRemovals(paths),
     tracksBelow: (folder: BytePath) => tracked.tracksBelow(folder),
   };

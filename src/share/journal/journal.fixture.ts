@@ -36,6 +36,7 @@ export function openShare(base: string, options: Partial<JournalOptions> = {}) {
     disk,
     owners,
     isGuarded: () => false,
+    refreshGuard: () => {},
     onUndone: () => {},
     ...options,
   });

@@ -45,6 +45,7 @@ export function planUndo(
     // A shell's prompt on the host refreshes the index all the time.
     .filter((change) => !(change.hostEdit === "later" && isRefreshedIndex(change, disk)));
 
+  for (const { path } of found) journal.around.refreshGuard(path);
   const obstacles = new Map<Change, Obstacle>();
   for (const change of found) {
     const obstacle = obstacleTo(change, journal, force);

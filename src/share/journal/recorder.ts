@@ -17,6 +17,8 @@ export interface Surroundings {
   disk: Tree;
   /** Whether the yard would need the admin's word to put this here. */
   isGuarded(path: BytePath, state: State): boolean;
+  /** Makes `isGuarded` take in what the host has lately done that bears on this path. */
+  refreshGuard(path: BytePath): void;
   /** Recorded owners, which an undo puts back with the file. */
   owners: Pick<OwnershipRecords, "get" | "set">;
 }
