@@ -1,5 +1,6 @@
 import * as fs from "node:fs";
 import { describe, expect, test, vi } from "vitest";
+import { configSchema } from "../../config/schema.ts";
 import { type Host, makeHost, OWNER, startYard, type Yard } from "./guard.fixture.ts";
 
 const TRACKED = { ".vscode/tasks.json": "{}", "tools/hooks/pre-commit": "", ".env.test": "A=1", "a.ts": "a" };
@@ -135,4 +136,18 @@ test("a held file that goes to the host, or gives way to its equal, looks no dif
   expect(look()).toEqual(before);
   host.write(".envrc", "edited on the host");
   expect(look()[0]?.ctimeNs).not.toBe(before[0]?.ctimeNs);
+});
+
+test("an index that the host's disk refused does not later replace the host's newer one", () => {
+  const host = makeHost({ filler: "x".repeat(2 ** 20) });
+  const yard = startYard(host);
+  for (const hook of yard.hooks) hook.reconfigure?.(configSchema.parse({ undo: { limit: "1M" } }));
+  yard.remove("filler");
+  expect(() => yard.writeByLock(".git/index", fs.readFileSync(host.at(".git/index")))).toThrow("EDQUOT");
+  yard.endCommand();
+  host.write("staged.ts", "");
+  host.git("add", "staged.ts");
+  yard.calls["journal.forget"]({});
+  expect(yard.waiting()).toEqual([]);
+  expect(host.git("ls-files")).toContain("staged.ts");
 });

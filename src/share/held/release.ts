@@ -57,7 +57,14 @@ export class Releaser {
     const { store, policy } = this.parts;
     const item = store.get(path)?.item;
     const hold = item && policy.at(path, kindOf(item)).hold;
-    if (item && (!hold || hold === "git-index")) this.settleItem(path, item);
+    if (!item || (hold && hold !== "git-index")) return;
+    try {
+      this.settleItem(path, item);
+    } catch (error) {
+      // Git is told that it failed. Released later, with no lock, this index would replace a newer one.
+      if (hold) this.drop(path);
+      throw error;
+    }
   }
 
   /** The yard goes back to seeing what the host has. */
