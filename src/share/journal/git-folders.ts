@@ -8,8 +8,11 @@ import type { Change, History } from "./history.ts";
 /** What an undo has to know about git. */
 
 const INDEX = /\/\.git\/(?:(?:worktrees|modules)\/.+\/)?index$/;
-const OBJECT =
-  /^(.*?\.git(?:\/modules\/.+?)?)\/objects\/(?:[0-9a-f]{2}(?:\/[0-9a-f]+)?|pack(?:\/pack-[0-9a-f]+\.\w+)?)$/;
+const GIT_FOLDER = /(.*?\.git(?:\/modules\/.+?)?)/;
+/** Each with the folders that lead to it. `git maintenance` calls its packs `loose`. */
+const GIT_OBJECT = /objects\/(?:[0-9a-f]{2}(?:\/[0-9a-f]+)?|pack(?:\/(?:pack|loose)-[0-9a-f]+\.\w+)?)/;
+const LFS_OBJECT = /lfs(?:\/objects(?:\/[0-9a-f]+){0,3})?/;
+const OBJECT = new RegExp(`^${GIT_FOLDER.source}/(?:${GIT_OBJECT.source}|${LFS_OBJECT.source})$`);
 /** Of SHA-1 and SHA-256. */
 const HASH_SIZES = [20, 32];
 /** Offsets in an entry of the index. Its flags follow the object id. */

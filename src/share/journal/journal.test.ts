@@ -286,3 +286,21 @@ test("undoing a commit removes its objects, unless the host has used the reposit
   git(share.root, "fsck", "--full");
   expect([git(share.root, "show", "kept:a"), git(share.root, "show", "HEAD:a")]).toEqual(["changed", "one"]);
 });
+
+test.each([`lfs/objects/ab/cd/${"abcd".repeat(16)}`, `objects/pack/loose-${"abcd".repeat(10)}.pack`])(
+  "%s stays too, when a commit of the host's may need it",
+  (object) => {
+    const share = newRepository();
+    share.run(() => {
+      let folder = `${share.root}/.git`;
+      for (const name of object.split("/").slice(0, -1)) {
+        folder += `/${name}`;
+        if (!share.tree.stat(folder)) share.tree.makeFolder(folder, 0o755, ENGINE);
+      }
+      share.write(`.git/${object}`, "contents");
+      share.write("a", "changed");
+    });
+    expect(share.undo({ paths: [`${share.root}/a`, `${share.root}/.git/${object}`] }).left).toEqual([]);
+    expect([share.read("a"), share.read(`.git/${object}`)]).toEqual(["one", "contents"]);
+  },
+);
