@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
-import { readFile } from "../guard/contents.ts";
+import { readFile, readText } from "../guard/contents.ts";
 import { INDEX_LIMIT, readIndex } from "../guard/git/index-file.ts";
-import { isFolder, isWithin, walk } from "../identity.ts";
+import { isFolder, isWithin, parentOf, walk } from "../identity.ts";
 import type { BytePath, Tree } from "../tree.ts";
 import type { Change, History } from "./history.ts";
 
@@ -13,6 +13,7 @@ const GIT_FOLDER = /(.*?\.git(?:\/modules\/.+?)?)/;
 const GIT_OBJECT = /objects\/(?:[0-9a-f]{2}(?:\/[0-9a-f]+)?|pack(?:\/(?:pack|loose)-[0-9a-f]+\.\w+)?)/;
 const LFS_OBJECT = /lfs(?:\/objects(?:\/[0-9a-f]+){0,3})?/;
 const OBJECT = new RegExp(`^${GIT_FOLDER.source}/(?:${GIT_OBJECT.source}|${LFS_OBJECT.source})$`);
+const PACKED_REF = /^([0-9a-f]+) (.+)$/gm;
 /** Of SHA-1 and SHA-256. */
 const HASH_SIZES = [20, 32];
 /** Offsets in an entry of the index. Its flags follow the object id. */
@@ -71,6 +72,25 @@ export function objectsToKeep(
       return !mayShrink.get(folder);
     }),
   );
+}
+
+/**
+ * The loose refs that would hide a commit of the host's. A ref that the host moved and then packed has no
+ * file, just as the yard left it, and git prefers a file to the line in `packed-refs`.
+ * @param left The changes that the undo leaves as they are.
+ */
+export function refsPackedByHost(changes: Change[], left: Change[], disk: Tree): Change[] {
+  const packed = new Map<BytePath, string>();
+  for (const { path } of left.filter((change) => change.path.endsWith("/packed-refs"))) {
+    for (const [, objectId = "", ref] of readText(disk, path)?.matchAll(PACKED_REF) ?? []) {
+      packed.set(`${parentOf(path)}/${ref}`, objectId);
+    }
+  }
+  return changes.filter(({ path, file, found }) => {
+    const objectId = packed.get(path);
+    if (found || !objectId || !file?.available) return false;
+    return file.stamp.size !== objectId.length + 1 || file.bytes().toString() !== `${objectId}\n`;
+  });
 }
 
 function hostUsed(gitFolder: BytePath, history: History, disk: Tree): boolean {

@@ -304,3 +304,20 @@ test.each([`lfs/objects/ab/cd/${"abcd".repeat(16)}`, `objects/pack/loose-${"abcd
     expect([share.read("a"), share.read(`.git/${object}`)]).toEqual(["one", "contents"]);
   },
 );
+
+test("a ref that the yard packed does not come back in front of the host's later, packed commit", () => {
+  const share = newRepository();
+  git(share.root, "branch", "untouched");
+  const branch = git(share.root, "symbolic-ref", "HEAD").trim();
+  const packed = git(share.root, "show-ref");
+  share.run(() => {
+    share.write(".git/packed-refs", packed);
+    for (const ref of [branch, "refs/heads/untouched"]) share.remove(`.git/${ref}`);
+  });
+  git(share.root, "commit", "--allow-empty", "-m", "the host's");
+  git(share.root, "pack-refs", "--all");
+  expect(share.undo({}).left).toMatchObject([{ obstacle: "host-edit" }, { obstacle: "host-edit" }]);
+  expect(git(share.root, "log", "-1", "--format=%s")).toBe("the host's\n");
+  share.undo({ checkpoint: "1", force: true });
+  expect(git(share.root, "log", "-1", "--format=%s")).toBe("first\n");
+});

@@ -1,6 +1,6 @@
 import { isWithin, parentOf } from "../identity.ts";
 import type { BytePath } from "../tree.ts";
-import { isRefreshedIndex, objectsToKeep } from "./git-folders.ts";
+import { isRefreshedIndex, objectsToKeep, refsPackedByHost } from "./git-folders.ts";
 import type { Change, History } from "./history.ts";
 import type { Journal } from "./journal.ts";
 import type { Surroundings } from "./recorder.ts";
@@ -50,6 +50,9 @@ export function planUndo(
   for (const change of found) {
     const obstacle = obstacleTo(change, journal, force);
     if (obstacle) obstacles.set(change, obstacle);
+  }
+  for (const ref of refsPackedByHost(found, force ? [] : [...obstacles.keys()], disk)) {
+    obstacles.set(ref, "host-edit");
   }
   const blocked = [...obstacles.keys()];
   const isWhollyUndone = (folder: BytePath) =>
