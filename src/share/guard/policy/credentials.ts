@@ -7,17 +7,17 @@ const BACKUP = /(?:[~#]|\.(?:bak|backup|old|orig|save|sw[op]|tmp))$/;
 const SOURCE_CODE = /\.(?:[cm]?[jt]sx?|py|rb|go|rs|md)$/;
 
 const CREDENTIAL = anyOf(
-  /^\.env(?:$|[._-])|\.env$|^\.envrc\.(?:local|private|secret)|^\.dev\.vars|^\.flaskenv$|^\.secrets?$/,
+  /^\.env(?:$|[\d ._-])|\.env$|^\.envrc\.(?:local|private|secret)|^\.dev\.vars|^\.flaskenv$|^\.secrets?$/,
   /^[._]netrc$|^\.git-credentials$|^\.pgpass$|^\.vault[-_](?:token|pass)|^\.s3cfg$|^\.boto$|^\.dockercfg$/,
   /^id_(?:rsa|dsa|ecdsa|ed25519)(?:_sk)?$|\.(?:p12|pfx|jks|keystore|ppk|kdbx)$|^master\.key$/,
-  /^kubeconfig$|\.kubeconfig$|\.tfstate$|^credentials\.tfrc\.json$/,
+  /^kubeconfig$|\.kubeconfig$|\.tfstate(?:\.\d+)?$|^credentials\.tfrc\.json$/,
   /^application_default_credentials\.json$/,
 );
 
 /** These are often harmless, so their contents decide. */
 const MAYBE_CREDENTIAL = anyOf(
   /^\.(?:npmrc|yarnrc|yarnrc\.yml|pypirc|envrc|terraformrc|my\.cnf|sentryclirc|mcp\.json)$|^\.?bunfig\.toml$/,
-  /\.(?:pem|key|p8|asc|priv|tfvars)$|^id_[\w-]+$|_(?:rsa|ecdsa|ed25519)$|^[^.]*key$|^auth\.json$/,
+  /\.(?:pem|key|p8|asc|priv|tfvars)$|^id_[\w-]+$|_(?:rsa|ecdsa|ed25519|key)$|^[^.]*key$|^auth\.json$/,
   /^\.?(?:credentials|secrets?)(?:\.(?:json|ya?ml|toml|ini|csv))?$|accesskeys\.csv$/,
   /(?:service[-_]?account|client_secret|adminsdk|credentials).*\.json$|key\.json$|-[0-9a-f]{12}\.json$/,
 );

@@ -100,6 +100,17 @@ describe("files", () => {
     ),
   )("called %s are hidden unless tracked", (path) => expect(at(path).sight).toBe("if-tracked"));
 
+  test.each([
+    [".env copy", "if-tracked"],
+    [".env (1)", "if-tracked"],
+    [".env2", "if-tracked"],
+    ["terraform.tfstate.1700000000.backup", "if-tracked"],
+    [".deploy_key", "if-harmless"],
+    ["git.company.test_key", "if-harmless"],
+  ])("called %s, as a copy or with a dot in the name, are %s", (path, sight) =>
+    expect(at(path).sight).toBe(sight),
+  );
+
   test.each(words(".npmrc certs/server.pem tls.key deploy_key gcp-service-account.json"))(
     "called %s are judged by their contents",
     (path) => expect(at(path).sight).toBe("if-harmless"),
