@@ -24,7 +24,8 @@ const HELD = words(`
   .git/refs/remotes/origin/refs/x .git/refs/remotes/origin/commondir .git/logs/config .git/logs/objects/x
   sub/.git sub/.git/config fixtures/bare/HEAD .vscode/tasks.json a/b/.vscode/settings.json .husky/_/h
   .envrc .devcontainer/devcontainer.json .claude/settings.local.json .claude/worktrees/w/.claude/settings.json
-  .mcp.json mise.toml .config/mise/config.toml .cargo/config.toml lefthook.yml app.code-workspace pinfold.toml`);
+  .mcp.json mise.toml .config/mise/config.toml .cargo/config.toml lefthook.yml app.code-workspace pinfold.toml
+  .venv/bin/python`);
 
 describe("changes", () => {
   test.each(HELD)("to %s are held", (path) => expect(at(path).hold).toBeDefined());

@@ -15,7 +15,8 @@ const TOOL_PATHS: [Hold, string][] = [
   [
     "editor",
     `.vscode .devcontainer .devcontainer.json .idea .run .fleet .zed .helix .vim .exrc .vimrc .nvimrc
-     .lvimrc .nvim.lua .lazy.lua .neoconf.json .dir-locals.el .dir-locals-2.el .gdbinit .lldbinit`,
+     .lvimrc .nvim.lua .lazy.lua .neoconf.json .dir-locals.el .dir-locals-2.el .gdbinit .lldbinit
+     .venv/bin venv/bin`,
   ],
   [
     "shell",
