@@ -3,6 +3,7 @@ import type { BoxSettings } from "../config/sections/box.ts";
 import { PinfoldError } from "../host/errors.ts";
 import type { BoxImage } from "../link/control.ts";
 import { contains } from "../link/paths.ts";
+import { BOX_BASE } from "../link/stack.ts";
 import type { Guest, RunRequest } from "../vm/guest.ts";
 import { askEngine } from "./api.ts";
 import { imageDetails } from "./containers.ts";
@@ -37,7 +38,19 @@ export async function makeBox(order: BoxOrder): Promise<void> {
     ? await askEngine(guest.connectToEngine(), `/v5.0.0/libpod/images/${name}/json`, imageDetails)
     : undefined;
   await guest.call("useBox", { image });
+  if (name) await checkShell(guest, name);
   await install(order);
+}
+
+/** On the way it makes the one folder that Compose's wrapper needs to mount on. */
+async function checkShell(guest: Guest, image: string): Promise<void> {
+  const argv = [`${BOX_BASE}/usr/bin/busybox`, "mkdir", "-p", "/usr/share"];
+  const { status, stderr } = await guest.run({ where: "box", argv });
+  if (status === 0) return;
+  throw new PinfoldError(
+    `No command can run in a box made from ${image}: ${stderr.trim().slice(0, 500)}`,
+    "Name an image that has /bin/sh under [box] in pinfold.toml.",
+  );
 }
 
 async function pull(order: BoxOrder): Promise<string | undefined> {
@@ -60,8 +73,10 @@ async function build(order: BoxOrder, dockerfile: string): Promise<string> {
       "Set `dockerfile` in pinfold.toml to a path in the repository.",
     );
   }
-  // Docker's format keeps SHELL, which later steps of a Dockerfile may rely on.
-  const argv = ["podman", "build", "--layers", "--format=docker", `--tag=${BUILT_IMAGE}`, `--file=${file}`];
+  // Docker's format keeps SHELL. With a fixed time, a step that Podman does not cache, such as a COPY from a
+  // heredoc, still gives the same image, and the box is not replaced.
+  const options = ["--layers", "--format=docker", "--timestamp=0"];
+  const argv = ["podman", "build", ...options, `--tag=${BUILT_IMAGE}`, `--file=${file}`];
   await step(order, `Building the box from ${dockerfile}`, {
     where: "engine",
     argv: [...argv, dirname(file)],

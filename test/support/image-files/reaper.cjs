@@ -16,7 +16,8 @@ function ask(method, path) {
 
 async function reap(labels) {
   const filters = encodeURIComponent(JSON.stringify({ label: labels }));
-  for (const { Id } of JSON.parse(await ask("GET", `/containers/json?all=1&filters=${filters}`))) {
+  for (const { Id, Labels } of JSON.parse(await ask("GET", `/containers/json?all=1&filters=${filters}`))) {
+    if (Labels["org.testcontainers.ryuk"]) continue;
     await ask("DELETE", `/containers/${Id}?force=1&v=1`);
   }
 }
