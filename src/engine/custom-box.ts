@@ -53,11 +53,14 @@ async function checkShell(guest: Guest, image: string): Promise<void> {
   );
 }
 
+async function hasImage(guest: Guest, image: string): Promise<boolean> {
+  return (await guest.run({ where: "engine", argv: ["podman", "image", "exists", image] })).status === 0;
+}
+
 async function pull(order: BoxOrder): Promise<string | undefined> {
   const { image } = order.recipe;
   if (!image) return undefined;
-  const known = await order.guest.run({ where: "engine", argv: ["podman", "image", "exists", image] });
-  if (known.status === 0) return image;
+  if (await hasImage(order.guest, image)) return image;
   await step(order, `Pulling ${image} for the box`, {
     where: "engine",
     argv: ["podman", "pull", "--quiet", image],
@@ -73,15 +76,24 @@ async function build(order: BoxOrder, dockerfile: string): Promise<string> {
       "Set `dockerfile` in pinfold.toml to a path in the repository.",
     );
   }
-  // Docker's format keeps SHELL. With a fixed time, a step that Podman does not cache, such as a COPY from a
-  // heredoc, still gives the same image, and the box is not replaced.
-  const options = ["--layers", "--format=docker", "--timestamp=0"];
-  const argv = ["podman", "build", ...options, `--tag=${BUILT_IMAGE}`, `--file=${file}`];
+  // Building again can give another image even from the cache, and that would replace the box.
+  const digest = await order.guest.run({ where: "engine", argv: ["sha256sum", "--zero", file] });
+  const [tag] = /^[0-9a-f]{32}/.exec(digest.stdout) ?? [];
+  if (!tag) {
+    throw new PinfoldError(
+      `The box's Dockerfile cannot be read: ${digest.stderr.trim().slice(0, 500)}`,
+      "Create it, or correct `dockerfile` in pinfold.toml.",
+    );
+  }
+  const image = `${BUILT_IMAGE}:${tag}`;
+  if (await hasImage(order.guest, image)) return image;
+  // Docker's format keeps SHELL, which later steps of a Dockerfile may rely on.
+  const argv = ["podman", "build", "--layers", "--format=docker", `--tag=${image}`, `--file=${file}`];
   await step(order, `Building the box from ${dockerfile}`, {
     where: "engine",
     argv: [...argv, dirname(file)],
   });
-  return BUILT_IMAGE;
+  return image;
 }
 
 async function install(order: BoxOrder): Promise<void> {

@@ -147,9 +147,9 @@ test("a list of packages is installed in the box, once", async () => {
 
 test("a box from a Dockerfile has its variables, the shares, Compose and the services", async () => {
   await setBox('dockerfile = "box/Dockerfile"');
-  const script =
-    "cat /word; echo $FLAVOUR; cd box; docker compose up --detach >&2; wget -qO- http://files/group";
-  expect(await repository.sh(script)).toMatch(/^one\nplain\nroot:x:0:/);
+  const script = "cat /word; echo $FLAVOUR; cd box; docker compose up --detach";
+  expect(await repository.sh(script)).toBe("one\nplain\n");
+  expect(await repository.sh("wget -qO- http://files/group")).toMatch(/^root:x:0:/);
 });
 
 test("what is installed in that box lasts across `down`, until its Dockerfile changes", async () => {

@@ -24,7 +24,9 @@ async function reap(labels) {
 
 function serve(client) {
   const labels = [];
-  createInterface(client).on("line", (line) => {
+  // A client that ends without reading the ACK resets the connection.
+  const lines = createInterface(client).on("error", () => {});
+  lines.on("line", (line) => {
     labels.push(...new URLSearchParams(line).getAll("label"));
     client.write("ACK\n");
   });
