@@ -31,3 +31,7 @@ test("there is no lease while something is being deleted, by path or from inside
   subfolders--;
   expect(Math.max(...use(lease, clock, 900, 1))).toBe(0);
 });
+
+test("a few slow questions earn no lease", () => {
+  expect(Math.max(...use(new Lease(() => 1), { now: 10_000 }, 500, 10))).toBe(0);
+});

@@ -5,6 +5,8 @@ const TICK_MS = 4;
 const SHARE_OF_BUSY_TIME = 0.1;
 /** A folder is busy while it is asked for again this soon. */
 const BUSY_GAP_MS = 20;
+/** On a slow machine a few questions take long, and a folder with so few names is emptied within a lease. */
+const LEAST_QUESTIONS = 100;
 const COOLING_RATE = 4;
 const QUIET_MS = 1000;
 
@@ -15,6 +17,7 @@ const QUIET_MS = 1000;
  */
 export class Lease {
   private busyMs = 0;
+  private questions = 0;
   private lastAsked = 0;
   private lastGiven = 0;
   private quietUntil = 0;
@@ -29,7 +32,9 @@ export class Lease {
     const heat = gap <= this.lastGiven + BUSY_GAP_MS ? gap : -COOLING_RATE * (gap - this.lastGiven);
     this.busyMs = Math.min(Math.max(this.busyMs + heat, 0), MAX_LEASE_MS / SHARE_OF_BUSY_TIME);
     this.lastAsked = now;
-    const earned = TICK_MS * Math.floor((this.busyMs * SHARE_OF_BUSY_TIME) / TICK_MS);
+    this.questions = this.busyMs > 0 ? this.questions + 1 : 0;
+    const ticks = Math.floor((this.busyMs * SHARE_OF_BUSY_TIME) / TICK_MS);
+    const earned = this.questions < LEAST_QUESTIONS ? 0 : ticks * TICK_MS;
     if (deleting || (earned > 0 && now >= this.quietUntil && this.isShrinking()))
       this.quietUntil = now + QUIET_MS;
     this.lastGiven = now < this.quietUntil ? 0 : earned;
