@@ -2,6 +2,7 @@
 // protocol: a client sends a line of filters and gets ACK, and once it has gone, what matches is removed.
 const { request } = require("node:http");
 const { createServer } = require("node:net");
+const { hostname } = require("node:os");
 const { createInterface } = require("node:readline");
 const { text } = require("node:stream/consumers");
 
@@ -16,8 +17,9 @@ function ask(method, path) {
 
 async function reap(labels) {
   const filters = encodeURIComponent(JSON.stringify({ label: labels }));
-  for (const { Id, Labels } of JSON.parse(await ask("GET", `/containers/json?all=1&filters=${filters}`))) {
-    if (Labels["org.testcontainers.ryuk"]) continue;
+  for (const { Id } of JSON.parse(await ask("GET", `/containers/json?all=1&filters=${filters}`))) {
+    // Its own container has the same labels.
+    if (Id.startsWith(hostname())) continue;
     await ask("DELETE", `/containers/${Id}?force=1&v=1`);
   }
 }
