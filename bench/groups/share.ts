@@ -158,7 +158,11 @@ export async function share(bench: Bench): Promise<void> {
 /** Apart from the rest, because 9p takes minutes over it. */
 export async function largeShare(bench: Bench): Promise<void> {
   const { repository, places } = await prepare(bench, 20_000);
-  for (const comparison of treeComparisons(20_000, 1)) bench.report(await compare(places, comparison));
+  for (const comparison of treeComparisons(20_000, 1)) {
+    bench.report(await compare(places, comparison));
+    // virtiofsd holds a descriptor for each file, and fails when it reads more files than the host allows.
+    delete places.virtiofs;
+  }
 
   const known = async () => (await repository.json("status")).fileServer;
   const folder = join(repository.path, unusedName());
