@@ -12,7 +12,10 @@ const BROKEN_PIPE_STATUS = 141;
 
 const windowSize = () => ({ rows: process.stdout.rows || 24, columns: process.stdout.columns || 80 });
 
-/** Runs a command in the box, or in a tile, on this process's stdin, stdout and stderr, and gives its exit status. */
+/**
+ * Runs a command in the box, or in a tile, on this process's stdin, stdout and stderr, and gives its exit status.
+ * It uses stdin up, so no command or question can follow it.
+ */
 export function attachCommand(
   supervisor: Supervisor,
   command: Pick<ExecRequest, "argv" | "cwd" | "env" | "publish" | "title"> & { tile?: string },
@@ -99,6 +102,8 @@ function sendInput(channel: Channel, { terminal }: ExecRequest): () => void {
   stdin.on("data", (bytes: Buffer) => channel.write(bytes) || stdin.pause());
   stdin.on("end", () => channel.end()).on("error", () => channel.end());
   channel.onDrain = () => stdin.resume();
+  // A question leaves it paused, and then a listener does not start it.
+  stdin.resume();
   return () => {
     for (const signal of FORWARDED_SIGNALS) process.off(signal, forward);
     stdout.off("resize", resize);
