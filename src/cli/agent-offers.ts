@@ -10,7 +10,7 @@ import type { Yard } from "../yard/paths.ts";
 import { type ListedSecret, listSecrets, setSecret } from "../yard/secrets.ts";
 import { type CommonOptions, notice } from "./terminal/output.ts";
 import { unlockWithUser } from "./terminal/passphrase.ts";
-import { ProgressDisplay } from "./terminal/progress.ts";
+import { withProgress } from "./terminal/progress.ts";
 import { canAsk, confirm } from "./terminal/prompt.ts";
 import { readSecretValue } from "./terminal/secret-value.ts";
 
@@ -70,12 +70,8 @@ async function offerRegistry({ yard, supervisor }: Box, agent: Agent, options: C
 }
 
 export async function ensureAgent(box: Box, agent: Agent, options: CommonOptions & { update?: boolean }) {
-  const showing = async <Result>(work: (progress: ProgressDisplay) => Promise<Result>) => {
-    using progress = new ProgressDisplay();
-    return await work(progress);
-  };
-  using _turn = await showing((progress) => takeInstallTurn(box, progress));
-  const { hasAgent, hasNpm } = await showing((progress) => surveyBox(box, agent, progress));
+  using _turn = await withProgress((progress) => takeInstallTurn(box, progress));
+  const { hasAgent, hasNpm } = await withProgress((progress) => surveyBox(box, agent, progress));
   if (hasAgent && !options.update) return;
   if (!hasNpm) {
     throw new PinfoldError(
@@ -84,5 +80,5 @@ export async function ensureAgent(box: Box, agent: Agent, options: CommonOptions
     );
   }
   using _loan = await offerRegistry(box, agent, options);
-  await showing((progress) => installAgent(box, agent, progress));
+  await withProgress((progress) => installAgent(box, agent, progress));
 }

@@ -14,8 +14,6 @@ export interface DiffOptions extends CommonOptions {
   names?: boolean;
 }
 
-const VERBS = { added: "added", modified: "modified", deleted: "deleted" };
-
 function printPatch({ path, before, now }: ChangeReport): void {
   const versions = [before, now].filter((version) => version !== undefined);
   const hasTexts = versions.every(({ text }) => text !== undefined);
@@ -43,7 +41,7 @@ export async function diff(paths: string[], options: DiffOptions): Promise<void>
     console.log("The yard has no changes to show. `pinfold checkpoint ls` lists what is kept.");
   else {
     console.log(`Since ${describeCheckpoint(since)}: ${describeCounts(counts)}.`);
-    printTable(changeRows(changes, VERBS));
+    printTable(changeRows(changes));
     if (!options.names) changes.forEach(printPatch);
   }
   if (changes.length < totalOf(counts))

@@ -2,7 +2,7 @@ import { PinfoldError } from "../host/errors.ts";
 import { formatBytes, shellQuote } from "../host/text.ts";
 import { type DiskReport, diskReport, reclaimDisk } from "../yard/disk-report.ts";
 import { type CommonOptions, notice, printJson, printTable } from "./terminal/output.ts";
-import { ProgressDisplay } from "./terminal/progress.ts";
+import { withProgress } from "./terminal/progress.ts";
 import { confirm } from "./terminal/prompt.ts";
 
 const bytesOf = (entries: DiskReport["cache"]) => entries.reduce((sum, { bytes }) => sum + bytes, 0);
@@ -41,10 +41,7 @@ export async function reclaim(options: CommonOptions): Promise<void> {
       "To go on without being asked: pinfold disk reclaim --yes",
     );
   }
-  {
-    using progress = new ProgressDisplay();
-    await reclaimDisk(progress);
-  }
+  await withProgress(reclaimDisk);
   const freedBytes = Math.max(before.totalBytes - (await diskReport()).totalBytes, 0);
   if (options.json) printJson({ freedBytes });
   else console.log(`Freed ${formatBytes(freedBytes)}.`);

@@ -8,10 +8,9 @@ import type { Yard } from "../yard/paths.ts";
 import { acceptChanges, discardChanges, listChanges, rememberShown, shownDigests } from "../yard/review.ts";
 import { layerCall } from "../yard/share-calls.ts";
 import { type CommonOptions, notice, printJson, styled } from "./terminal/output.ts";
+import { paintLine } from "./terminal/patch.ts";
 import { whileBusy } from "./terminal/progress.ts";
 import { confirm } from "./terminal/prompt.ts";
-
-const COLOURS = { "+": "green", "-": "red", "@": "cyan" } as const;
 
 const absolute = (paths: string[]) => paths.map((path) => resolve(workingFolder(), path));
 const short = (path: string) => relative(escapeLine(workingFolder()), path);
@@ -25,15 +24,11 @@ function printChange(
   const warnings = conflict
     ? [...notes, "The host's copy has changed since the yard started from it."]
     : notes;
-  const paint = (line: string) => {
-    const colour = COLOURS[line[0] as keyof typeof COLOURS];
-    return colour ? styled(colour, line, stream) : line;
-  };
   const lines = [
     styled("bold", `${action} ${short(path)}`, stream),
     `why: ${reason}`,
     ...warnings.map((note) => styled("yellow", `note: ${note}`, stream)),
-    ...(diff === "" ? [] : diff.split("\n").map(paint)),
+    ...(diff === "" ? [] : diff.split("\n").map((line) => paintLine(line, stream))),
   ];
   stream.write(`${lines.join("\n")}\n\n`);
 }

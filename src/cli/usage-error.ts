@@ -25,7 +25,7 @@ function deepest(command: Command): Command {
 }
 
 /** A verb under `command`, or one level further down, that `word` may have been meant as. */
-export function verbMeant(command: Command, word: string): Command | undefined {
+function verbMeant(command: Command, word: string): Command | undefined {
   const own = subverbsOf(command);
   const called = (name: string | undefined) => own.find((each) => each.name() === name);
   const names = own.map((each) => each.name());

@@ -5,7 +5,6 @@ import { changeRows, shownPath } from "./changes.ts";
 import { notice, printTable } from "./output.ts";
 
 const MAX_ROWS = 20;
-const VERBS = { added: "added", modified: "modified", deleted: "deleted" };
 
 function printSome(rows: string[][]): void {
   const more = rows.length > MAX_ROWS ? [["…"]] : [];
@@ -20,7 +19,7 @@ function printSome(rows: string[][]): void {
 export function printAccount(account: Account, notices: string[], worktree: string | undefined): void {
   const { checkpoint, counts, changes, held, advice } = account;
   notice(`Since checkpoint ${checkpoint}: ${describeCounts(counts)}.`);
-  printSome(changeRows(changes, VERBS));
+  printSome(changeRows(changes));
   if (totalOf(counts) > 0) {
     // Other agents may be at work in other worktrees.
     const where = `${checkpoint}${worktree ? ` ${shellQuote(shownPath(worktree))}` : ""}`;

@@ -9,8 +9,10 @@ const here = process.cwd();
 
 export const shownPath = (path: string) => relative(here, path) || ".";
 
+const VERBS: Record<keyof Counts, string> = { added: "added", modified: "modified", deleted: "deleted" };
+
 /** One row a change, and one for all that is unremarkable in each git folder. */
-export function changeRows(changes: ChangeReport[], verbs: Record<keyof Counts, string>): string[][] {
+export function changeRows(changes: ChangeReport[], verbs = VERBS): string[][] {
   const inGitFolders = new Map<string, number>();
   const rows = changes.flatMap((change) => {
     const gitFolder = gitFolderOf(change);

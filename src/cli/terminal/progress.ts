@@ -18,6 +18,12 @@ export async function whileBusy<Result>(title: string, work: Promise<Result>): P
   return await work.finally(() => clearTimeout(timer));
 }
 
+/** Shows the stages of `work`, and clears them away when it ends. */
+export async function withProgress<Result>(work: (progress: Progress) => Promise<Result>): Promise<Result> {
+  using progress = new ProgressDisplay();
+  return await work(progress);
+}
+
 /** One line that is redrawn on a terminal, and a line for each stage anywhere else. */
 export class ProgressDisplay implements Progress, Disposable {
   private readonly live = canRedraw();
