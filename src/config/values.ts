@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { MAX_PORT } from "../gateway/rules/rule.ts";
 
 export const MEBIBYTE = 2 ** 20;
 export const GIBIBYTE = 2 ** 30;
@@ -26,3 +27,8 @@ export function size(least: string, most: string) {
       return z.NEVER;
     });
 }
+
+export const port = z
+  .int({ error: `must be a port from 1 to ${MAX_PORT}` })
+  .min(1)
+  .max(MAX_PORT);

@@ -2,8 +2,7 @@ import * as z from "zod";
 import { parseToml } from "../config/parse.ts";
 import { allowList } from "../config/sections/network.ts";
 import { decodeToml } from "../config/toml-text.ts";
-import { size } from "../config/values.ts";
-import { MAX_PORT } from "../gateway/rules/rule.ts";
+import { port, size } from "../config/values.ts";
 import { CONTAINERS, HOST_NETWORK, INTERNET, NET_ADMIN } from "./targets.ts";
 
 export const MANIFEST_FILE = "tile.toml";
@@ -15,7 +14,6 @@ const NAME_RULE = "lower-case letters, digits and dashes that start with a lette
 const FIXED_TARGETS = [CONTAINERS, NET_ADMIN, INTERNET, HOST_NETWORK];
 const TARGET = new RegExp(`^(${FIXED_TARGETS.join("|")}|tile:${NAME}|secret:[A-Za-z_][\\w.-]{0,63})$`);
 const MAX_ENTRIES = 64;
-const PORT = { error: `must be a port from 1 to ${MAX_PORT}` };
 const PIDS = { error: "must be a whole number from 8 to 65536" };
 
 const text = (error: string) =>
@@ -35,7 +33,7 @@ function table<Value extends z.ZodType>(key: RegExp, rule: string, value: Value)
 
 const COMMAND = 'must be a list of words, such as ["node", "server.js"]';
 
-export const limitsSchema = z.strictObject({
+const limitsSchema = z.strictObject({
   memory: size("16M", "1T").optional(),
   pids: z.int(PIDS).min(8, PIDS).max(65_536, PIDS).optional(),
 });
@@ -83,11 +81,9 @@ export const manifestSchema = z
         size: size("16M", "16T").prefault("10G"),
       }),
     ).describe("Encrypted disks, each mounted at /resources/NAME."),
-    exposes: table(
-      TILE_NAME,
-      NAME_RULE,
-      z.strictObject({ port: z.int(PORT).min(1, PORT).max(MAX_PORT, PORT) }),
-    ).describe("Ports to publish on the host, each once it is granted."),
+    exposes: table(TILE_NAME, NAME_RULE, z.strictObject({ port })).describe(
+      "Ports to publish on the host, each once it is granted.",
+    ),
   })
   .refine(({ network, uses }) => !network.allow || uses.includes(INTERNET), {
     path: ["network", "allow"],

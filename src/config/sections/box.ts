@@ -1,6 +1,5 @@
 import * as z from "zod";
-
-const PORT = { error: "must be a port from 1 to 65535" };
+import { port } from "../values.ts";
 
 export const boxSection = z
   .strictObject({
@@ -20,7 +19,7 @@ export const boxSection = z
       .default([])
       .describe("Installed in the box with apt-get."),
     ports: z
-      .array(z.int(PORT).min(1, PORT).max(65_535, PORT))
+      .array(port)
       .max(64)
       .default([])
       .describe("Servers in the box to publish on the host's localhost."),

@@ -1,5 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
+import { MEBIBYTE } from "../../config/values.ts";
 import { errorMessage, PinfoldError } from "../../host/errors.ts";
 import { packagePath } from "../../host/package.ts";
 import { KEY_BYTES, type Keys } from "../../keys/keys.ts";
@@ -19,7 +20,6 @@ import {
 import { closeVolume, createVolume, growVolume, plugCommands, volumeId } from "./volume.ts";
 
 const SCSI_TARGETS = 256;
-const MEBIBYTE = 2 ** 20;
 const FLUSH_TIMEOUT_MS = 60_000;
 const SCRIPT_TIMEOUT_MS = 5 * 60_000;
 
