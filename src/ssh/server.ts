@@ -1,21 +1,15 @@
 import type { Socket } from "node:net";
 import type { Duplex } from "node:stream";
-import ssh2, { type AuthContext, type Connection, type ParsedKey } from "ssh2";
+import ssh2, { type Connection } from "ssh2";
 import { forwardFromBox, forwardPort } from "./forward.ts";
 import type { Identity } from "./identity.ts";
+import { isOwner } from "./protocol.ts";
 import { type Destination, serveSession } from "./session.ts";
 
 /**
  * The SSH protocol ends here, on the host. The yard gets a command's bytes, as from `pinfold run`, and so
  * not even root in the VM can open a channel to the client or ask it for anything.
  */
-
-function isClient(context: AuthContext, key: ParsedKey): boolean {
-  if (context.method !== "publickey" || !context.key.data.equals(key.getPublicSSH())) return false;
-  // With no signature the client only asks whether the key would do, and accepting that lets nobody in.
-  const { blob, signature } = context;
-  return !signature || (blob !== undefined && key.verify(blob, signature) === true);
-}
 
 /** There is no listener for `request`, so ssh2 refuses to forward a port or a socket from the yard (`ssh -R`). */
 function serveClient(client: Connection, destination: Destination): void {
@@ -42,7 +36,7 @@ export function serveSsh(wire: Duplex, identity: Identity, enter: () => Destinat
     const server = new ssh2.Server({ hostKeys: [identity.server.private] }, (client) => {
       client.on("error", reject);
       client.on("authentication", (context) =>
-        isClient(context, key) ? context.accept() : context.reject(["publickey"]),
+        isOwner(context, [key]) ? context.accept() : context.reject(["publickey"]),
       );
       client.on("ready", () => serveClient(client, enter()));
     });

@@ -1,8 +1,6 @@
 import type { ServerChannel } from "ssh2";
 import type { Channel } from "../link/channel.ts";
-
-/** ssh2 keeps a write that had to wait, and sends it again if the channel's other stream has to wait later. */
-const NOTHING_WAITING = { _chunk: null, _chunkcb: null, _chunkErr: null, _chunkcbErr: null };
+import { type Stream, write } from "./protocol.ts";
 
 /** The way to the SSH client. ssh2 can have only one write waiting on a channel, stdout's or stderr's. */
 export class Outlet {
@@ -13,12 +11,8 @@ export class Outlet {
     for (const target of [stream, stream.stderr]) target.on("error", () => {});
   }
 
-  write(name: "stdout" | "stderr", bytes: Buffer | string): void {
-    const target = name === "stdout" ? this.stream : this.stream.stderr;
-    this.afterwards(async () => {
-      await new Promise((resolve) => target.write(bytes, resolve));
-      Object.assign(this.stream, NOTHING_WAITING);
-    });
+  write(name: Stream, bytes: Buffer | string): void {
+    this.afterwards(() => write(this.stream, name, bytes));
   }
 
   /** Runs `step` once all that was written before has been sent. */

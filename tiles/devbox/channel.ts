@@ -1,13 +1,5 @@
 import type { ServerChannel } from "ssh2";
-
-export type Stream = "stdout" | "stderr";
-
-/** Resolves once the client has had room for it. Only one write may be waiting at a time. */
-export function write(channel: ServerChannel, stream: Stream, bytes: Buffer | string): Promise<unknown> {
-  // ssh2 remembers the last stdout that had to wait, and would send it again when stderr has to.
-  Object.assign(channel, { _chunk: undefined, _chunkcb: undefined });
-  return new Promise((resolve) => channel[stream].write(bytes, resolve));
-}
+import { write } from "../../src/ssh/protocol.ts";
 
 /** As ssh itself exits when it cannot run the command. */
 const CANNOT_RUN = 255;

@@ -1,10 +1,10 @@
 import type { Connection, ParsedKey, ServerChannel, Session } from "ssh2";
+import { isOwner } from "../../src/ssh/protocol.ts";
 import { finishWith } from "./channel.ts";
 import { Exec } from "./exec.ts";
 import { Dialer, relay } from "./forward.ts";
 import { MANAGER } from "./layout.ts";
 import { manage } from "./manage.ts";
-import { isOwner } from "./owner.ts";
 
 /** Serves one SSH client. What has no listener here is refused: agent, X11 and remote forwarding. */
 export function serve(client: Connection, keys: ParsedKey[]): void {
@@ -46,7 +46,7 @@ function serveContainer(client: Connection, container: string): void {
   });
 }
 
-/** `accept` is missing where the client wants no reply. */
+/** `accept` and `reject` are missing where the client wants no reply. */
 function serveSession(session: Session, exec: Exec): Session {
   const run = (channel: ServerChannel, work: Promise<number>) =>
     finishWith(channel, work, exec.terminal ? "\r\n" : "\n");
@@ -68,7 +68,7 @@ function serveSession(session: Session, exec: Exec): Session {
     .on("shell", (accept) => shell(accept()))
     .on("exec", (accept, _reject, { command }) => shell(accept(), command))
     .on("subsystem", (accept, reject, { name }) => {
-      if (name !== "sftp") return reject();
+      if (name !== "sftp") return reject?.();
       const channel = accept();
       run(channel, exec.sftp(channel));
     });

@@ -5,7 +5,7 @@ import { MANAGER, TOOLS, WANTED } from "./layout.ts";
 
 const NAME = /^[a-zA-Z0-9][\w.-]{0,62}$/;
 
-export const USAGE = `Log in as ${MANAGER} to manage containers, or with a container's name to enter it.
+const USAGE = `Log in as ${MANAGER} to manage containers, or with a container's name to enter it.
   create NAME IMAGE [OPTION...]   the options are those of podman run
   ls [--json]
   start NAME

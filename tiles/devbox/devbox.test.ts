@@ -1,9 +1,10 @@
 import fc from "fast-check";
 import { type AuthContext, type ParsedKey, utils } from "ssh2";
 import { expect, test } from "vitest";
+import { isOwner } from "../../src/ssh/protocol.ts";
 import { planFor } from "./containers.ts";
 import { frames } from "./frames.ts";
-import { isOwner, parseOwnerKeys } from "./owner.ts";
+import { parseOwnerKeys } from "./owner.ts";
 
 const [owner, stranger] = [0, 1].map(() => utils.generateKeyPairSync("ecdsa", { bits: 256 }));
 const parsed = (text = "") => utils.parseKey(text) as ParsedKey;

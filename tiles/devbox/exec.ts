@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ServerChannel } from "ssh2";
-import { write } from "./channel.ts";
+import { write } from "../../src/ssh/protocol.ts";
 import { runningContainer } from "./containers.ts";
 import { ask, attach, send } from "./engine.ts";
 import { frames } from "./frames.ts";

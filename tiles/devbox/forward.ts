@@ -3,7 +3,7 @@ import { once } from "node:events";
 import type { Socket } from "node:net";
 import { join } from "node:path";
 import type { ServerChannel } from "ssh2";
-import { write } from "./channel.ts";
+import { write } from "../../src/ssh/protocol.ts";
 import { runningContainer } from "./containers.ts";
 import type { Dial } from "./dial.main.ts";
 

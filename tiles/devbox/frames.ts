@@ -1,4 +1,4 @@
-import type { Stream } from "./channel.ts";
+import type { Stream } from "../../src/ssh/protocol.ts";
 
 const HEADER_BYTES = 8;
 const LENGTH_AT = 4;

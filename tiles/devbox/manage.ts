@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import type { ServerChannel } from "ssh2";
-import { type Stream, write } from "./channel.ts";
+import { type Stream, write } from "../../src/ssh/protocol.ts";
 import { planFor, remember } from "./containers.ts";
 
 /** Runs a command of the manager's login, and gives its status. It goes on if the client leaves. */

@@ -1,4 +1,4 @@
-import { type AuthContext, type ParsedKey, utils } from "ssh2";
+import { type ParsedKey, utils } from "ssh2";
 
 /** Reads an authorized_keys file. A line that it cannot honour in full, as one with options, is an error. */
 export function parseOwnerKeys(text: string): ParsedKey[] {
@@ -13,13 +13,4 @@ export function parseOwnerKeys(text: string): ParsedKey[] {
   });
   if (keys.length === 0) throw new Error("authorized_keys has no key");
   return keys;
-}
-
-/** A client may first ask, with no signature, whether a key would do. ssh2 does not take a yes for a login. */
-export function isOwner(attempt: AuthContext, keys: ParsedKey[]): boolean {
-  if (attempt.method !== "publickey") return false;
-  const { key, signature, blob, hashAlgo } = attempt;
-  const owners = keys.find((each) => each.getPublicSSH().equals(key.data));
-  if (!owners || !signature) return owners !== undefined;
-  return blob !== undefined && owners.verify(blob, signature, hashAlgo) === true;
 }
