@@ -1,6 +1,7 @@
 import { join } from "node:path";
+import { errorMessage, PinfoldError } from "../host/errors.ts";
 import type { Keys } from "../keys/keys.ts";
-import { KeyStore } from "../keys/store.ts";
+import { KeyStore, KeysLocked } from "../keys/store.ts";
 import { stateHome } from "./paths.ts";
 
 let store: KeyStore | undefined;
@@ -13,6 +14,24 @@ export function keyStore(): KeyStore {
 
 /** Throws `KeysLocked` rather than wait. A verb calls `unlockWithUser` first. */
 export const openKeys = (): Promise<Keys> => keyStore().open();
+
+/** `pinfold key unlock` reaches only yards that run. */
+const GIVE_PASSPHRASE =
+  "Run the command in a terminal, or name a file with the passphrase in PINFOLD_PASSPHRASE_FILE.";
+const START_AFRESH = "Or end its programs, and keep its files, with: pinfold down --shutdown";
+
+/** A key that is out of reach now may not be later, so a suspended yard waits for it. */
+export async function keysToResume(): Promise<Keys> {
+  try {
+    return await openKeys();
+  } catch (error) {
+    const mend = error instanceof KeysLocked ? GIVE_PASSPHRASE : (error as PinfoldError).fix;
+    throw new PinfoldError(
+      `A suspended yard needs Pinfold's key to resume. ${errorMessage(error)}`,
+      `${mend ?? "Try again."}\n${START_AFRESH}`,
+    );
+  }
+}
 
 /** What a new supervisor is told. It can reach a keychain or a file by itself, but has no terminal. */
 export async function keyForSupervisor(): Promise<string | undefined> {

@@ -16,12 +16,12 @@ import { recipeOf } from "../../image/builds.ts";
 import { builtAt, imageIn } from "../../image/image.ts";
 import { guestArchive, initrdOf } from "../../image/initrd.ts";
 import { discardTemplate, type Template } from "../../image/template.ts";
+import type { Keys } from "../../keys/keys.ts";
 import type { Identity } from "../../link/control.ts";
 import { Guest } from "../../vm/guest.ts";
 import type { Machine } from "../../vm/machine.ts";
 import { growDisk } from "../../vm/qemu-wall.ts";
 import { Vm } from "../../vm/vm.ts";
-import { keyStore, openKeys } from "../keys.ts";
 import { adoptImage, ownImage } from "../own-image.ts";
 import type { Yard } from "../paths.ts";
 import { readYardRecord, writeYardRecord, type YardRecord } from "../record.ts";
@@ -55,12 +55,11 @@ export interface Launch {
 }
 
 /** Begins to bring back a suspended VM, with its programs still frozen. Throws why that cannot be done. */
-export async function resumeVm(launch: Launch): Promise<Launched> {
+export function resumeVm(launch: Launch, keys: Keys): Launched {
   const { yard, order, progress } = launch;
   progress.stage("Resuming the yard");
-  if (keyStore().needsPassphrase) throw new Error("Pinfold's key is locked");
   const fit = fitOf(order);
-  const suspension = takeSuspension(yard, await openKeys(), fit);
+  const suspension = takeSuspension(yard, keys, fit);
   const vm = startQemu(launch, { kind: "resume" });
   const guest = new Guest(vm.ports.control);
   const loaded = loadMemory(yard, vm, suspension).then(() =>

@@ -6,7 +6,8 @@ import { errorMessage, type PinfoldError } from "../../host/errors.ts";
 import { type Lock, tryLock } from "../../host/lock.ts";
 import { linkOverSocket } from "../../link/link.ts";
 import { connect, ensureSocketsRoot } from "../client.ts";
-import { adoptKey } from "../keys.ts";
+import { adoptKey, keysToResume } from "../keys.ts";
+import { packageSettingsOf } from "../package-settings.ts";
 import { type Yard, yardOf } from "../paths.ts";
 import { discardSavedState, isSuspended } from "../saved-state.ts";
 import { supervisorApi } from "./api.ts";
@@ -64,8 +65,11 @@ async function supervise(order: StartOrder): Promise<void> {
 
 /** Gives nothing if the saved state is of no use. It is gone then, and the disk is as it was flushed. */
 async function resume(launch: Launch): Promise<RunningYard | undefined> {
+  // What the user can mend fails the start before the state is spent. No yard starts with broken npm settings.
+  const keys = await keysToResume();
+  packageSettingsOf(launch.yard).npm();
   try {
-    return await run(launch, await resumeVm(launch));
+    return await run(launch, resumeVm(launch, keys));
   } catch (error) {
     console.error(error);
     discardSavedState(launch.yard);
