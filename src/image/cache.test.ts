@@ -1,8 +1,11 @@
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { afterAll, expect, test, vi } from "vitest";
-import { buildOnce, cacheKey } from "./cache.ts";
+import { buildOnce, cacheKey, discardEntry } from "./cache.ts";
+
+vi.mock("node:fs/promises", { spy: true });
 
 const root = mkdtempSync(join(tmpdir(), "pinfold-cache-"));
 afterAll(() => rmSync(root, { recursive: true }));
@@ -33,6 +36,22 @@ test("what a killed build left is deleted, not used", async () => {
   writeFileSync(join(root, "killed/entry.draft-old/half"), "");
   await buildOnce(join(root, "killed/entry"), writeResult, () => {});
   expect(readdirSync(join(root, "killed"), { recursive: true }).sort()).toEqual([
+    "entry",
+    "entry.lock",
+    "entry/result",
+  ]);
+});
+
+test("an entry whose deletion is cut short is built again", async () => {
+  const folder = join(root, "discarded/entry");
+  await buildOnce(folder, writeResult, () => {});
+  vi.mocked(rm).mockImplementationOnce(async (path) => {
+    rmSync(join(String(path), "result"));
+    throw new Error("killed");
+  });
+  await expect(discardEntry(folder)).rejects.toThrow("killed");
+  await buildOnce(folder, writeResult, () => {});
+  expect(readdirSync(dirname(folder), { recursive: true }).sort()).toEqual([
     "entry",
     "entry.lock",
     "entry/result",

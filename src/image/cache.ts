@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { createHash, randomBytes } from "node:crypto";
 import { existsSync } from "node:fs";
 import { mkdir, mkdtemp, open, readdir, rename, rm } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
@@ -23,7 +23,7 @@ export async function buildOnce(
   if (existsSync(folder)) return;
   const parent = dirname(folder);
   await mkdir(parent, { recursive: true, mode: 0o700 });
-  using _lock = await waitForLock(`${folder}.lock`, onWait);
+  using _lock = await waitForLock(lockOf(folder), onWait);
   if (existsSync(folder)) return;
 
   const draftPrefix = `${basename(folder)}.draft-`;
@@ -38,6 +38,24 @@ export async function buildOnce(
   } finally {
     await rm(draft, { recursive: true, force: true });
   }
+}
+
+const DRAFT = /\.draft-\w+$/;
+
+export const isDraft = (path: string) => DRAFT.test(path);
+
+/** Of an entry, or of the one that a draft is for. It is held while that is built. */
+export const lockOf = (path: string) => `${path.replace(DRAFT, "")}.lock`;
+
+/** Deletes an entry. It first becomes a draft, so that a deletion that is cut short leaves no half of one. */
+export async function discardEntry(folder: string): Promise<void> {
+  const draft = `${folder.replace(DRAFT, "")}.draft-${randomBytes(4).toString("hex")}`;
+  // It may be gone already, and a full disk may have no room for the longer name.
+  const doomed = await rename(folder, draft).then(
+    () => draft,
+    () => folder,
+  );
+  await rm(doomed, { recursive: true, force: true });
 }
 
 async function syncFiles(folder: string): Promise<void> {

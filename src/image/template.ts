@@ -8,7 +8,7 @@ import { Guest } from "../vm/guest.ts";
 import { QEMU_IMG, qemuArguments, type Shape } from "../vm/machine.ts";
 import { checkedQemuVersion, qemuIdentity } from "../vm/qemu-version.ts";
 import { Vm } from "../vm/vm.ts";
-import { buildOnce, cacheKey } from "./cache.ts";
+import { buildOnce, cacheKey, discardEntry } from "./cache.ts";
 import { builtAt, type Image } from "./image.ts";
 import { guestArchive, initrdOf } from "./initrd.ts";
 
@@ -60,7 +60,7 @@ export async function ensureTemplate(
     async (draft) => {
       progress.stage("Booting the VM once, so that yards start at once");
       await saveTemplate(templateIn(draft), image, shape, archive);
-      dropOldTemplates(dirname(folder));
+      await dropOldTemplates(dirname(folder));
     },
     () => progress.stage("Waiting for another command that is booting the VM"),
   );
@@ -101,14 +101,10 @@ async function saveTemplate(template: Template, image: Image, shape: Shape, arch
   rmSync(initrd);
 }
 
-function dropOldTemplates(templates: string): void {
+async function dropOldTemplates(templates: string): Promise<void> {
   const newestFirst = readdirSync(templates)
     .filter((name) => !name.includes("."))
     .map((name) => ({ path: join(templates, name), used: statSync(join(templates, name)).mtimeMs }))
     .sort((left, right) => right.used - left.used);
-  for (const { path } of newestFirst.slice(KEPT_TEMPLATES - 1)) discardTemplate(path);
-}
-
-export function discardTemplate(folder: string): void {
-  rmSync(folder, { recursive: true, force: true });
+  for (const { path } of newestFirst.slice(KEPT_TEMPLATES - 1)) await discardEntry(path);
 }

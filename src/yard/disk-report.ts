@@ -1,9 +1,9 @@
 import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
-import { rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { diskUse } from "../host/disk-use.ts";
 import { tryLock } from "../host/lock.ts";
 import type { Progress } from "../host/progress.ts";
+import { discardEntry, isDraft, lockOf } from "../image/cache.ts";
 import { currentImage } from "../image/image.ts";
 import { connect } from "./client.ts";
 import { ownImage } from "./own-image.ts";
@@ -38,9 +38,6 @@ function entriesIn(name: string): string[] {
   return paths.sort((left, right) => usedAt(right) - usedAt(left));
 }
 
-const isDraft = (path: string) => /\.draft-\w+$/.test(path);
-const lockOf = (path: string) => `${path.replace(/\.draft-\w+$/, "")}.lock`;
-
 function cacheEntries(yards: Yard[]): Promise<CacheEntry[]> {
   // A yard on another file system than the cache has only a symbolic link to its image.
   const linked = yards.flatMap((yard) => ownImage(yard) ?? []).map(({ root }) => dirname(realpathSync(root)));
@@ -74,7 +71,7 @@ export async function reclaimDisk(progress: Progress): Promise<void> {
   for (const { path } of (await cacheEntries(yards)).filter(({ spare }) => spare)) {
     // A draft whose lock is held is being built.
     using lock = tryLock(lockOf(path));
-    if (lock) await rm(path, { recursive: true, force: true });
+    if (lock) await discardEntry(path);
   }
   for (const yard of yards) {
     using supervisor = await connect(yard);

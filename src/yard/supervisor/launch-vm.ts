@@ -13,9 +13,10 @@ import { errorMessage, PinfoldError } from "../../host/errors.ts";
 import type { Lock } from "../../host/lock.ts";
 import type { Progress } from "../../host/progress.ts";
 import { recipeOf } from "../../image/builds.ts";
+import { discardEntry } from "../../image/cache.ts";
 import { builtAt, imageIn } from "../../image/image.ts";
 import { guestArchive, initrdOf } from "../../image/initrd.ts";
-import { discardTemplate, type Template } from "../../image/template.ts";
+import type { Template } from "../../image/template.ts";
 import type { Keys } from "../../keys/keys.ts";
 import type { Identity } from "../../link/control.ts";
 import { Guest } from "../../vm/guest.ts";
@@ -177,7 +178,7 @@ async function restore(
   } catch (error) {
     console.error(error);
     const started = await byBoot();
-    discardTemplate(template.folder);
+    await discardEntry(template.folder);
     launch.progress.notice("The saved VM that yards start from did not work. It will be made again.");
     return started;
   }
