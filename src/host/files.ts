@@ -1,12 +1,17 @@
 import { randomUUID } from "node:crypto";
-import { readFileSync, renameSync, writeFileSync } from "node:fs";
+import { readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { errorCode, PinfoldError } from "./errors.ts";
 
 /** Replaces a private file so that a crash leaves the old contents or the new. */
 export function writeAtomically(path: string, contents: string | Uint8Array): void {
   const draft = `${path}.${randomUUID()}.draft`;
-  writeFileSync(draft, contents, { mode: 0o600, flush: true });
-  renameSync(draft, path);
+  try {
+    writeFileSync(draft, contents, { mode: 0o600, flush: true });
+    renameSync(draft, path);
+  } catch (error) {
+    rmSync(draft, { force: true });
+    throw error;
+  }
 }
 
 export function readIfPresent(path: string): Buffer | undefined {
