@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { closeSync, openSync, readFileSync, readSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { errorCode, PinfoldError } from "./errors.ts";
 
 /** Replaces a private file so that a crash leaves the old contents or the new. */
@@ -21,6 +21,18 @@ export function readIfPresent(path: string): Buffer | undefined {
     if (errorCode(error) === "ENOENT") return undefined;
     throw error;
   }
+}
+
+/** A field of a large file. What lies past the file's end reads as zeros. */
+export function readAt(path: string, offset: number, length: number): Buffer {
+  const bytes = Buffer.alloc(length);
+  const file = openSync(path, "r");
+  try {
+    readSync(file, bytes, 0, length, offset);
+  } finally {
+    closeSync(file);
+  }
+  return bytes;
 }
 
 /** Stores one of Pinfold's own JSON files, with the version of its format. */

@@ -12,6 +12,7 @@ import { ensureTemplate } from "../image/template.ts";
 import { chooseAccelerator, forcedAccelerator } from "../vm/accelerator.ts";
 import { QEMU, type Shape } from "../vm/machine.ts";
 import { connect, type Supervisor } from "./client.ts";
+import { nextDiskBytes } from "./disk-size.ts";
 import { keyForSupervisor } from "./keys.ts";
 import { imageToRun } from "./own-image.ts";
 import { cacheHome, stateHome, type Yard } from "./paths.ts";
@@ -60,10 +61,9 @@ async function prepare(yard: Yard, progress: Progress): Promise<StartOrder> {
     progress.notice(`The VM is emulated, which is slow, because ${fallback}. See \`pinfold doctor\`.`);
 
   const shape: Shape = { accelerator, ...sizeOf(config) };
-  if (record && shape.diskBytes < record.diskBytes) {
+  if (record) shape.diskBytes = nextDiskBytes(yard.disk, record.diskBytes, config.vm.disk);
+  if (shape.diskBytes > config.vm.disk)
     progress.notice("A disk cannot shrink: `vm.disk` applies after `pinfold destroy`.");
-    shape.diskBytes = record.diskBytes;
-  }
   const order = { repository: yard.repository, shares, config, shape, image, key: await keyForSupervisor() };
   if (isSuspended(yard)) return order;
   const template = await ensureTemplate({ cache, image, shape }, progress).catch((error) => {
