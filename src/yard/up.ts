@@ -1,3 +1,5 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Readiness, readinessOf } from "../engine/readiness.ts";
 import { PinfoldError } from "../host/errors.ts";
@@ -44,7 +46,7 @@ export async function bringUpStack(supervisor: Supervisor, order: StackOrder): P
     runInBox(supervisor, { argv, cwd, env }, { stdout: onResult, stderr: onLine, notice: progress.notice });
 
   if (await supervisor.call("stack.recheckBox")) await run(["true"]);
-  if (files.length === 0 && !env.COMPOSE_FILE && findComposeFiles(cwd, order.shares).length === 0) return [];
+  if (!(await hasProject(supervisor, order))) return [];
 
   const compose = [
     ...[COMPOSE, "--ansi=never", "--progress=plain"],
@@ -74,6 +76,16 @@ export async function bringUpStack(supervisor: Supervisor, order: StackOrder): P
       ports: ports.filter((port) => port.id === id).map(({ id: _id, ...port }) => port),
     }))
     .sort((left, right) => left.name.localeCompare(right.name));
+}
+
+const NAMES_FILES = `[ -f .env ] && grep -Eq "^\\s*(export\\s+)?COMPOSE_FILE\\s*=\\s*['\\"]?[^[:space:]'\\"#]" .env`;
+
+async function hasProject(supervisor: Supervisor, { cwd, env, files, shares }: StackOrder): Promise<boolean> {
+  if (files.length > 0 || env.COMPOSE_FILE || findComposeFiles(cwd, shares).length > 0) return true;
+  if (!existsSync(join(cwd, ".env"))) return false;
+  // The yard is asked, since the file may be hidden from it, and so from Compose.
+  const { status } = await supervisor.call("run", { where: "engine", cwd, argv: ["sh", "-c", NAMES_FILES] });
+  return status === 0;
 }
 
 const MAX_SERVICES = 500;
