@@ -89,7 +89,13 @@ export class Stopper {
     for (const programs of ["engine", "tiles"] as const)
       await guest.call("thaw", { programs }, STEP_TIMEOUT_MS);
     await Promise.all(this.parts.map((part) => part.settle?.().catch(console.error)));
-    await guest.call("settle", undefined, STEP_TIMEOUT_MS);
+    try {
+      await guest.call("settle", undefined, STEP_TIMEOUT_MS);
+    } catch (error) {
+      // The agent flushes only once every container has stopped, and one may have a longer grace period.
+      await guest.run({ where: "root", argv: ["sync"], timeoutMs: STEP_TIMEOUT_MS });
+      throw error;
+    }
   }
 
   private async unlessStalled<Result>(work: () => Promise<Result>): Promise<Result> {
