@@ -40,8 +40,13 @@ export class UpstreamProxy {
     if (this.url.protocol === "http:") return socket;
     const ca = [...rootCertificates, ...addedCertificates(this.network.environment)];
     const secured = connectTls({ socket, host, servername: isIP(host) ? undefined : host, ca });
-    await once(secured, "secureConnect");
-    return secured;
+    try {
+      await once(secured, "secureConnect", { signal: AbortSignal.timeout(DIAL_TIMEOUT_MS) });
+      return secured;
+    } catch (error) {
+      secured.destroy();
+      throw error;
+    }
   }
 
   async tunnel(target: Endpoint): Promise<Socket> {
