@@ -14,7 +14,7 @@ export interface PublishedPort {
   host: number;
 }
 
-export const MAX_PUBLISHED_PORTS = 256;
+const MAX_PUBLISHED_PORTS = 256;
 const FIRST_UNPRIVILEGED_PORT = 1024;
 /** 80 becomes 8080, and 443 becomes 8443. */
 const PRIVILEGED_OFFSET = 8000;

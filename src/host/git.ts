@@ -36,7 +36,7 @@ function environment(): NodeJS.ProcessEnv {
   };
 }
 
-/** The only way in which Pinfold runs git on the host: no repository can make it execute anything. */
+/** Runs git on the host in such a way that no repository can make it execute anything. */
 export function askGit(folder: string, question: keyof typeof QUESTIONS, args: string[] = []): GitAnswer {
   const inert = ["--no-pager", "-c", "core.fsmonitor=", "-c", "core.hooksPath=/dev/null"];
   const { error, status, stdout, stderr } = spawnSync(

@@ -13,7 +13,7 @@ export const SANDBOX = IS_MAC
   : ["-sandbox", "on,obsolete=deny,elevateprivileges=deny,spawn=deny,resourcecontrol=deny"];
 
 /** What a program of QEMU's loads from where it is installed. */
-export function installedPaths(program: string): { read: string[]; run: string[] } {
+function installedPaths(program: string): { read: string[]; run: string[] } {
   return { read: [besideProgram(program, "share/qemu")], run: [besideProgram(program, "lib")] };
 }
 

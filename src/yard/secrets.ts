@@ -18,7 +18,7 @@ import type { Yard } from "./paths.ts";
 
 export type { ListedSecret, ModeState };
 
-export const DEFAULT_MODE_MS = 3_600_000;
+const DEFAULT_MODE_MS = 3_600_000;
 
 const storeOf = (yard: Yard) => new SecretStore(yard.networkFolder);
 

@@ -11,7 +11,7 @@ function partsOf(yard: Yard) {
   return {
     vm: yard.disk,
     savedState: yard.savedFolder,
-    resources: join(yard.folder, "resources"),
+    resources: yard.resourcesFolder,
     journal: join(yard.shareFolder, "journal"),
     held: join(yard.shareFolder, "held"),
     logs: yard.networkFolder,

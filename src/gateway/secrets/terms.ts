@@ -27,12 +27,10 @@ const NOT_FOR_A_KEY =
 const VARIABLES_IN_USE =
   /^(PATH|HOME|USER|SHELL|LANG|TERM|PWD|IFS|ENV|TMPDIR|(CONTAINER|DOCKER)_HOST|APT_CONFIG|NODE_OPTIONS|(LD|LC|GIT|SSL|NPM_CONFIG)_.*|.*_CA_(CERTS|BUNDLE))$/;
 
-export const isSecretName = (name: string) => NAME.test(name);
-
 /** @param others The yard's secrets, whose variables are taken. */
 export function parseTerms(request: TermsRequest, others: Terms[], value = ""): Terms {
   const { name } = request;
-  if (!isSecretName(name)) {
+  if (!NAME.test(name)) {
     // It is not repeated: it may be the value, typed in the wrong place.
     throw new PinfoldError(
       "A secret's name starts with a letter, and has up to 64 letters, digits, dots, dashes and underscores.",
