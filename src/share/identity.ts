@@ -5,6 +5,8 @@ import type { Attributes, BytePath, Entry, Tree } from "./tree.ts";
 export type FileId = string;
 
 export const idOf = ({ ino, birthtimeNs }: Attributes): FileId => `${ino}:${birthtimeNs}`;
+/** The same for all the hard links of a file, for as long as it exists. */
+export const identityOf = ({ dev, ino }: Attributes) => `${dev}:${ino}`;
 
 export const typeOf = ({ mode }: Attributes) => Number(mode) & constants.S_IFMT;
 export const isFolder = (found?: Attributes) => found !== undefined && typeOf(found) === constants.S_IFDIR;

@@ -1,4 +1,5 @@
 import { constants } from "node:fs";
+import { isWithin } from "../identity.ts";
 import {
   type AttributeChanges,
   type Attributes,
@@ -128,9 +129,7 @@ export class DiskTree implements Tree {
 
   private inside(path: BytePath): BytePath {
     if (NOT_A_BYTE.test(path) || NOT_LITERAL.test(path)) throw fsError("EINVAL", path);
-    for (const root of this.roots) {
-      if (path.startsWith(root) && (path.length === root.length || path[root.length] === "/")) return path;
-    }
+    if (this.roots.some((root) => isWithin(path, root))) return path;
     throw fsError("EACCES", path);
   }
 

@@ -1,11 +1,12 @@
 import { escapeLine } from "../../host/text.ts";
-import { isFolder } from "../identity.ts";
+import { identityOf, isFolder } from "../identity.ts";
 import {
   type AttributeChanges,
   type Attributes,
   type BytePath,
   fromBytePath,
   fsError,
+  NS_PER_MS,
   type OpenFile,
   toBytePath,
 } from "../tree.ts";
@@ -16,7 +17,6 @@ const MAX_REMEMBERED = 100_000;
 /** A file's change time may lag the clock by this much. */
 const CLOCK_SLACK_MS = 20;
 
-const keyOf = ({ dev, ino }: Attributes) => `${dev}:${ino}`;
 const isLinked = (attributes: Attributes) => attributes.nlink > 1n && !isFolder(attributes);
 
 /**
@@ -54,7 +54,7 @@ export class ShareDisk extends DiskTree {
     const linked = this.stat(path);
     if (linked?.nlink !== 2n) return;
     if (this.names.size >= MAX_REMEMBERED) this.forget();
-    this.names.set(keyOf(linked), [existing, path]);
+    this.names.set(identityOf(linked), [existing, path]);
   }
 
   /** Explains a refusal since the last call, which the yard saw only as "Permission denied". */
@@ -70,13 +70,13 @@ export class ShareDisk extends DiskTree {
 
   private checkAllNamesAreShared(path: BytePath, file: Attributes): void {
     if (!isLinked(file)) return;
-    const known = this.names.get(keyOf(file)) ?? [];
+    const known = this.names.get(identityOf(file)) ?? [];
     const standing = this.countStanding(known, file);
     if (standing >= file.nlink) return;
-    const isAsWalked = standing === known.length && Number(file.ctimeNs / 1_000_000n) < this.walkedAt;
+    const isAsWalked = standing === known.length && Number(file.ctimeNs / NS_PER_MS) < this.walkedAt;
     if (!isAsWalked || known.length === 0) {
       this.walk();
-      if (this.countStanding(this.names.get(keyOf(file)) ?? [], file) >= file.nlink) return;
+      if (this.countStanding(this.names.get(identityOf(file)) ?? [], file) >= file.nlink) return;
     }
     this.refused = path;
     throw fsError("EACCES", path);
@@ -84,7 +84,7 @@ export class ShareDisk extends DiskTree {
 
   private countStanding(paths: BytePath[], file: Attributes): number {
     const found = paths.map((path) => this.stat(path));
-    return found.filter((each) => each && keyOf(each) === keyOf(file)).length;
+    return found.filter((each) => each && identityOf(each) === identityOf(file)).length;
   }
 
   private forget(): void {
@@ -101,9 +101,9 @@ export class ShareDisk extends DiskTree {
         const path = `${folder}/${name}`;
         if (isFolder(attributes)) pending.push(path);
         if (!isLinked(attributes)) continue;
-        const names = this.names.get(keyOf(attributes));
+        const names = this.names.get(identityOf(attributes));
         if (names) names.push(path);
-        else this.names.set(keyOf(attributes), [path]);
+        else this.names.set(identityOf(attributes), [path]);
       }
     }
   }

@@ -17,7 +17,6 @@ export function kindOf({ mode }: { mode: bigint | number }): Kind {
 }
 
 export const isExecutable = ({ mode }: { mode: bigint | number }) => (Number(mode) & S_IXUSR) !== 0;
-export const identityOf = ({ dev, ino }: Attributes) => `${dev}:${ino}`;
 export const ownerOf = ({ uid, gid }: Attributes) => ({ uid: Number(uid), gid: Number(gid) });
 
 export function closeAfter<Result>(file: OpenFile, use: (file: OpenFile) => Result): Result {

@@ -1,7 +1,6 @@
 import { errorCode } from "../../host/errors.ts";
-import { isWithin } from "../identity.ts";
+import { identityOf, isWithin } from "../identity.ts";
 import { type AttributeChanges, type Attributes, type BytePath, fsError, type OpenFile } from "../tree.ts";
-import { identityOf } from "./contents.ts";
 
 const JUST_OPENED_MS = 1;
 

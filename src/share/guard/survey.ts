@@ -1,6 +1,6 @@
-import { isWithin, parentOf } from "../identity.ts";
+import { identityOf, isWithin, parentOf } from "../identity.ts";
 import type { Attributes, BytePath } from "../tree.ts";
-import { identityOf, type Kind, kindOf } from "./contents.ts";
+import { type Kind, kindOf } from "./contents.ts";
 import { gitFileTarget, isHead, pathInFile } from "./git/repositories.ts";
 import type { HostFiles } from "./host-files.ts";
 import type { Links } from "./links.ts";

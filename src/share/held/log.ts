@@ -1,5 +1,4 @@
-import { PinfoldError } from "../../host/errors.ts";
-import { AppendLog, encodeLines, readLines } from "../append-log.ts";
+import { AppendLog, checkFormat, encodeLines, readLines } from "../append-log.ts";
 
 const FORMAT = 1;
 
@@ -15,12 +14,7 @@ export class LoggedMap<Value> {
 
   constructor(private readonly file: string) {
     const [header, ...groups] = [...readLines(file)] as [{ format?: unknown }?, ...Update<Value>[][]];
-    if (header !== undefined && header?.format !== FORMAT) {
-      throw new PinfoldError(
-        `${file} has format ${header?.format}, and this Pinfold reads format ${FORMAT}.`,
-        "Upgrade Pinfold to the release that wrote it.",
-      );
-    }
+    if (header !== undefined) checkFormat(file, header?.format, FORMAT);
     for (const group of groups) this.apply(group);
   }
 

@@ -109,8 +109,8 @@ export class HeldStore {
     return overlay(this.blobs.attributes(item.blob), item);
   }
 
-  bytes(item: HeldItem, limit = HELD_BYTES): Buffer {
-    return closeAfter(this.open(item), (file) => readStart(file, limit));
+  bytes(item: HeldItem): Buffer {
+    return closeAfter(this.open(item), (file) => readStart(file, HELD_BYTES));
   }
 
   open(item: HeldItem): OpenFile {

@@ -2,7 +2,7 @@ import { closeSync, mkdirSync, openSync, readdirSync, readSync, rmSync, statSync
 import { join } from "node:path";
 import { crc32 } from "node:zlib";
 import { PinfoldError } from "../../host/errors.ts";
-import { readLines } from "../append-log.ts";
+import { checkFormat, readLines } from "../append-log.ts";
 import { type Block, Checkpoint, type Header, JOURNAL_FORMAT, type Line } from "./checkpoint.ts";
 
 const LOG_NAME = /^(\d+)\.log$/;
@@ -102,10 +102,7 @@ export class Store {
     if (header?.id !== id) {
       throw new PinfoldError(`${path} is damaged.`, "Delete it. Its changes can then not be undone.");
     }
-    if (header.format === JOURNAL_FORMAT) return header;
-    throw new PinfoldError(
-      `${path} has format ${header.format}, and this Pinfold reads format ${JOURNAL_FORMAT}.`,
-      "Upgrade Pinfold to the release that wrote it.",
-    );
+    checkFormat(path, header.format, JOURNAL_FORMAT);
+    return header;
   }
 }

@@ -149,7 +149,7 @@ export class OwnershipTree implements Tree {
     if (isFolder(found) || found.nlink <= 1n) this.records.set(found, undefined);
   }
 
-  /** The guard answers a change to a guarded file with a copy, which is another file. */
+  /** A change can alter a file's birth time and so its id, as when overlayfs copies it up. */
   private carryOver(before: Attributes | undefined, after: Attributes | undefined): void {
     const ownership = before && this.records.get(before);
     if (after && ownership) this.records.set(after, ownership);

@@ -1,5 +1,4 @@
-import { PinfoldError } from "../../host/errors.ts";
-import { AppendLog, encodeLines, readLines } from "../append-log.ts";
+import { AppendLog, checkFormat, encodeLines, readLines } from "../append-log.ts";
 import { type FileId, idOf, walk } from "../identity.ts";
 import { type Attributes, type BytePath, fsError, type Tree } from "../tree.ts";
 
@@ -27,12 +26,7 @@ export class OwnershipRecords {
   ) {
     const [header, ...lines] = readLines(path) as Iterable<unknown>;
     const { format = FORMAT, sweepAt = SWEEP_FROM } = Object(header);
-    if (format !== FORMAT) {
-      throw new PinfoldError(
-        `${path} has format ${format}, and this Pinfold reads format ${FORMAT}.`,
-        "Upgrade Pinfold to the release that wrote it.",
-      );
-    }
+    checkFormat(path, format, FORMAT);
     this.sweepAt = sweepAt;
     for (const line of lines) this.apply(line as Line);
   }

@@ -1,5 +1,5 @@
 import { contains } from "../../../link/paths.ts";
-import { isFolder } from "../../identity.ts";
+import { identityOf, isFolder } from "../../identity.ts";
 import { type Attributes, type BytePath, toBytePath } from "../../tree.ts";
 import { splitPath } from "../calls.ts";
 import type { WatchEvent, Watcher } from "../watcher.ts";
@@ -13,8 +13,6 @@ const EVENTS_WERE_LOST = Flag.mustRescan | Flag.rootChanged | Flag.mounted | Fla
 const NO_WATCH = -1;
 /** The first half of a rename never has it, so the second is taken for an arrival from elsewhere. */
 const UNPAIRED = 0;
-
-const identityOf = ({ dev, ino }: Attributes) => `${dev}:${ino}`;
 
 function look(path: BytePath): Attributes | undefined {
   try {

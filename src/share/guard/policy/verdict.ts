@@ -40,7 +40,7 @@ export function firmer(one: Hold | undefined, other: Hold | undefined): Hold | u
 }
 
 /** How much of the host's file the yard gets, from the most to the least. */
-export const SIGHTS = [
+const SIGHTS = [
   "plain",
   /** A git config, without its credentials. */
   "sanitised",
