@@ -1,4 +1,5 @@
 import { constants } from "node:fs";
+import { errorCode } from "../host/errors.ts";
 import type { Attributes, BytePath, Entry, Tree } from "./tree.ts";
 
 /** Names a file across renames and restarts. The inode number alone will not do: ext4 reuses it at once. */
@@ -16,8 +17,23 @@ export const parentOf = (path: BytePath) => path.slice(0, path.lastIndexOf("/"))
 export const isWithin = (path: BytePath, top: BytePath) =>
   path.startsWith(top) && (path.length === top.length || path[top.length] === "/");
 
+const UNREACHABLE = new Set(["ENOENT", "ENOTDIR", "ELOOP", "EACCES", "EPERM", "ENAMETOOLONG", "EINVAL"]);
+
+export function unlessUnreachable<Result>(look: () => Result): Result | undefined {
+  try {
+    return look();
+  } catch (error) {
+    if (UNREACHABLE.has(errorCode(error) ?? "")) return undefined;
+    throw error;
+  }
+}
+
 /** Everything below a folder, parents first. Each entry's name is its whole path. */
-export function* walk(tree: Tree, top: BytePath, skip?: (folder: BytePath) => boolean): Generator<Entry> {
+export function* walk(
+  tree: Pick<Tree, "list">,
+  top: BytePath,
+  skip?: (folder: BytePath) => boolean,
+): Generator<Entry> {
   const folders = [top];
   for (const folder of folders) {
     for (const { name, attributes } of tree.list(folder)) {
@@ -26,4 +42,9 @@ export function* walk(tree: Tree, top: BytePath, skip?: (folder: BytePath) => bo
       if (isFolder(attributes) && !skip?.(path)) folders.push(path);
     }
   }
+}
+
+/** As `walk`, but passes over a folder that has just gone or is another user's. */
+export function walkReachable(tree: Tree, top: BytePath, skip?: (folder: BytePath) => boolean) {
+  return walk({ list: (folder) => unlessUnreachable(() => tree.list(folder)) ?? [] }, top, skip);
 }

@@ -1,5 +1,5 @@
 import { escapeLine } from "../../host/text.ts";
-import { identityOf, isFolder } from "../identity.ts";
+import { identityOf, isFolder, walkReachable } from "../identity.ts";
 import {
   type AttributeChanges,
   type Attributes,
@@ -92,28 +92,17 @@ export class ShareDisk extends DiskTree {
     this.walkedAt = Number.NEGATIVE_INFINITY;
   }
 
+  /** A name that cannot be listed counts as outside. */
   private walk(): void {
     this.forget();
     this.walkedAt = Date.now() - CLOCK_SLACK_MS;
-    const pending = this.shares.map(toBytePath);
-    for (let folder = pending.pop(); folder !== undefined; folder = pending.pop()) {
-      for (const { name, attributes } of this.listIfAllowed(folder)) {
-        const path = `${folder}/${name}`;
-        if (isFolder(attributes)) pending.push(path);
+    for (const share of this.shares) {
+      for (const { name: path, attributes } of walkReachable(this, toBytePath(share))) {
         if (!isLinked(attributes)) continue;
         const names = this.names.get(identityOf(attributes));
         if (names) names.push(path);
         else this.names.set(identityOf(attributes), [path]);
       }
-    }
-  }
-
-  /** A name that cannot be listed counts as outside. */
-  private listIfAllowed(folder: BytePath) {
-    try {
-      return this.list(folder);
-    } catch {
-      return [];
     }
   }
 }

@@ -1,12 +1,10 @@
 import { type Dirent, readdirSync } from "node:fs";
-import { errorCode } from "../../host/errors.ts";
-import { isWithin, parentOf } from "../identity.ts";
+import { isWithin, parentOf, unlessUnreachable } from "../identity.ts";
 import type { Attributes, BytePath, Tree } from "../tree.ts";
 import { type Kind, kindOf, readText } from "./contents.ts";
 
 /** As many as Linux follows. */
 const MOST_LINKS = 40;
-const UNREACHABLE = new Set(["ENOENT", "ENOTDIR", "ELOOP", "EACCES", "EPERM", "ENAMETOOLONG", "EINVAL"]);
 
 export interface Route {
   end: BytePath;
@@ -16,15 +14,6 @@ export interface Route {
 }
 
 export type LinkReader = (path: BytePath) => BytePath | undefined;
-
-function unlessUnreachable<Result>(look: () => Result): Result | undefined {
-  try {
-    return look();
-  } catch (error) {
-    if (UNREACHABLE.has(errorCode(error) ?? "")) return undefined;
-    throw error;
-  }
-}
 
 function kindOfEntry(entry: Dirent): Kind {
   if (entry.isFile()) return "file";

@@ -1,5 +1,5 @@
 import { PinfoldError } from "../../host/errors.ts";
-import { type FileId, idOf, isFile, walk } from "../identity.ts";
+import { type FileId, idOf, isFile, walkReachable } from "../identity.ts";
 import type { Attributes, BytePath, Tree } from "../tree.ts";
 import { type Checkpoint, type FileRecord, type Header, isAltered, type PathRecord } from "./checkpoint.ts";
 import type { Journal } from "./journal.ts";
@@ -121,8 +121,8 @@ export class History {
   private otherNames(): Map<BytePath, Step<PathRecord>[]> {
     if (this.hardLinks) return this.hardLinks;
     this.hardLinks = new Map();
-    for (const share of this.sought.size > 0 ? this.shares.filter((path) => this.disk.stat(path)) : []) {
-      for (const { name, attributes } of walk(this.disk, share)) {
+    for (const share of this.sought.size > 0 ? this.shares : []) {
+      for (const { name, attributes } of walkReachable(this.disk, share)) {
         const checkpoint = isFile(attributes) && !this.paths.has(name) && this.sought.get(idOf(attributes));
         if (!checkpoint) continue;
         const before: State = { kind: "file", id: idOf(attributes) };

@@ -1,6 +1,8 @@
 import { execFileSync } from "node:child_process";
 import * as fs from "node:fs";
-import { afterEach, expect, test, vi } from "vitest";
+import { afterEach, expect, onTestFinished, test, vi } from "vitest";
+import { DiskTree } from "../disk/disk-tree.ts";
+import { fsError } from "../tree.ts";
 import { ENGINE, newShare, openShare, type Share, snapshot } from "./journal.fixture.ts";
 
 const MEGABYTE = 1 << 20;
@@ -320,4 +322,18 @@ test("a ref that the yard packed does not come back in front of the host's later
   expect(git(share.root, "log", "-1", "--format=%s")).toBe("the host's\n");
   share.undo({ checkpoint: "1", force: true });
   expect(git(share.root, "log", "-1", "--format=%s")).toBe("first\n");
+});
+
+test("a write through a hard link is undone although one of the share's folders cannot be read", () => {
+  const share = newShare({ a: "original", "pgdata/table": "" });
+  fs.linkSync(`${share.root}/a`, `${share.root}/b`);
+  share.run(() => share.write("a", "changed"));
+  const { list } = DiskTree.prototype;
+  const spy = vi.spyOn(DiskTree.prototype, "list").mockImplementation(function (this: DiskTree, folder) {
+    if (folder.endsWith("/pgdata")) throw fsError("EACCES", folder);
+    return list.call(this, folder);
+  });
+  onTestFinished(() => spy.mockRestore());
+  expect(share.undo({}).counts.modified).toBe(2);
+  expect(share.read("b")).toBe("original");
 });

@@ -1,5 +1,5 @@
 import { AppendLog, checkFormat, encodeLines, readLines } from "../append-log.ts";
-import { type FileId, idOf, walk } from "../identity.ts";
+import { type FileId, idOf, walkReachable } from "../identity.ts";
 import { type Attributes, type BytePath, fsError, type Tree } from "../tree.ts";
 
 const FORMAT = 1;
@@ -70,7 +70,7 @@ export class OwnershipRecords {
       const top = this.disk.stat(share);
       if (!top) continue;
       stale.delete(idOf(top));
-      for (const { attributes } of walk(this.disk, share)) stale.delete(idOf(attributes));
+      for (const { attributes } of walkReachable(this.disk, share)) stale.delete(idOf(attributes));
     }
     for (const id of stale) this.records.delete(id);
     this.sweepAt = Math.max(SWEEP_FROM, 2 * this.records.size);
