@@ -23,6 +23,14 @@ function hostPermissions(mode: number): number {
   return harmless | ((mode & S_IFMT) === S_IFDIR ? S_IRWXU : S_IRUSR);
 }
 
+/** Whether the host's disk cannot show this owner and mode by itself. */
+function needsRecord({ uid, gid }: Owner, mode: number): boolean {
+  if (uid !== ENGINE_UID || gid !== ENGINE_GID) return true;
+  const type = mode & S_IFMT;
+  if (type === S_IFSOCK || type === S_IFIFO) return true;
+  return type !== S_IFLNK && (mode & PERMISSION_BITS) !== hostPermissions(mode);
+}
+
 /**
  * Gives the yard owners, modes, sockets and FIFOs without root on the host. There, every file is the
  * user's, and a socket or FIFO is an empty file: the guest's kernel does all of their work, and a real FIFO
@@ -127,10 +135,9 @@ export class OwnershipTree implements Tree {
     const parent = this.stat(parentOf(path));
     const passes = parent !== undefined && (Number(parent.mode) & S_ISGID) !== 0;
     const gid = passes ? Number(parent.gid) : owner.gid;
-    if (owner.uid !== ENGINE_UID || gid !== ENGINE_GID || mode !== (S_IFREG | hostPermissions(mode))) {
-      this.records.makeRoom();
-    }
-    return { uid: owner.uid, gid, mode: passes && (mode & S_IFMT) === S_IFDIR ? mode | S_ISGID : mode };
+    const made = { uid: owner.uid, gid, mode: passes && (mode & S_IFMT) === S_IFDIR ? mode | S_ISGID : mode };
+    if (needsRecord(made, made.mode)) this.records.makeRoom();
+    return made;
   }
 
   private makeFile(path: BytePath, wanted: number, owner: Owner): OpenFile {
@@ -164,16 +171,18 @@ export class OwnershipTree implements Tree {
     if (!before) throw fsError("ENOENT");
     const old = this.shown(before);
     const chowns = uid !== undefined || gid !== undefined;
-    if (!this.records.get(before) && (chowns || mode !== undefined)) this.records.makeRoom();
     let wanted = mode === undefined ? Number(old.mode) : typeOf(old) | (mode & PERMISSION_BITS);
     // As on any file system, a new owner does not inherit the old one's privileges.
     if (chowns && mode === undefined && !isFolder(old))
       wanted &= ~(S_ISUID | (wanted & S_IXGRP ? S_ISGID : 0));
+    const owner = { uid: uid ?? Number(old.uid), gid: gid ?? Number(old.gid) };
+    const onlyContents = !chowns && mode === undefined;
+    if (!onlyContents && !this.records.get(before) && needsRecord(owner, wanted)) this.records.makeRoom();
 
     const passed = mode === undefined ? rest : { ...rest, mode: hostPermissions(wanted) };
     if (Object.values(passed).some((value) => value !== undefined)) change(passed);
-    if (!chowns && mode === undefined) this.carryOver(before, look());
-    else this.record(look(), { uid: uid ?? Number(old.uid), gid: gid ?? Number(old.gid) }, wanted);
+    if (onlyContents) this.carryOver(before, look());
+    else this.record(look(), owner, wanted);
   }
 
   private wrap(file: OpenFile): OpenFile {

@@ -1,6 +1,8 @@
 import * as fs from "node:fs";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { ENGINE, newShare, openShare, type Share } from "../journal/journal.fixture.ts";
+import { fsError } from "../tree.ts";
+import { OwnershipRecords } from "./records.ts";
 
 const { S_IFSOCK, S_IFIFO, S_IFCHR } = fs.constants;
 const POSTGRES = { uid: 100_998, gid: 100_998 };
@@ -80,4 +82,28 @@ test("an undo brings owners back with the files, and a new file inherits none", 
     "100998:100998 100600",
     "1000:1000 100644",
   ]);
+});
+
+test("full records make room again once the host has deleted their files", () => {
+  const { base } = newShare({ a: "" });
+  const lines = Array.from({ length: 500_000 }, (_, ino) => `["${ino}:0",[5,5,0,0]]\n`);
+  fs.writeFileSync(`${base}/state/owners.log`, `{"format":1,"sweepAt":800000}\n${lines.join("")}`);
+  const share = openShare(base);
+  share.tree.change(`${share.root}/a`, POSTGRES);
+  expect(seen(share, "a")).toBe("100998:100998 100644");
+}, 60_000);
+
+test("full records stop only what needs another", () => {
+  const { tree, root } = newShare({ a: "" });
+  const makeRoom = vi.spyOn(OwnershipRecords.prototype, "makeRoom").mockImplementation(() => {
+    throw fsError("EDQUOT");
+  });
+  onTestFinished(() => makeRoom.mockRestore());
+  tree.makeFolder(`${root}/folder`, 0o755, ENGINE);
+  tree.makeLink(`${root}/link`, "a", ENGINE);
+  tree.change(`${root}/a`, { ...ENGINE, mode: 0o755 });
+  expect(() => tree.change(`${root}/a`, POSTGRES)).toThrow("EDQUOT");
+  expect(() => tree.change(`${root}/a`, { mode: 0 })).toThrow("EDQUOT");
+  expect(() => tree.makeFolder(`${root}/team`, 0o2755, ENGINE)).toThrow("EDQUOT");
+  expect(() => tree.makeSpecial(`${root}/pipe`, S_IFIFO | 0o644, ENGINE)).toThrow("EDQUOT");
 });

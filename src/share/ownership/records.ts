@@ -7,6 +7,8 @@ const FORMAT = 1;
 const MAX_RECORDS = 500_000;
 /** Below this, the records of files that the host has deleted are not worth a search of the shares. */
 const SWEEP_FROM = 50_000;
+/** While the records are full, a search of the shares is made at most this often. */
+const SWEEP_INTERVAL_MS = 60_000;
 
 /** The owner that the yard sees, and its mode for as long as the host's file has `hostMode`. */
 export type Ownership = [uid: number, gid: number, mode: number, hostMode: number];
@@ -18,6 +20,7 @@ export class OwnershipRecords {
   private readonly records = new Map<FileId, Ownership>();
   private log?: AppendLog;
   private sweepAt = SWEEP_FROM;
+  private sweptAt = Number.NEGATIVE_INFINITY;
 
   constructor(
     private readonly path: string,
@@ -37,7 +40,11 @@ export class OwnershipRecords {
 
   /** Call it before a change that may need a new record. */
   makeRoom(): void {
-    if (this.records.size >= this.sweepAt) this.sweep();
+    const isFull = this.records.size >= MAX_RECORDS;
+    const isDue = isFull
+      ? performance.now() - this.sweptAt > SWEEP_INTERVAL_MS
+      : this.records.size >= this.sweepAt;
+    if (isDue) this.sweep();
     if (this.records.size >= MAX_RECORDS) throw fsError("EDQUOT");
   }
 
@@ -74,6 +81,7 @@ export class OwnershipRecords {
     }
     for (const id of stale) this.records.delete(id);
     this.sweepAt = Math.max(SWEEP_FROM, 2 * this.records.size);
+    this.sweptAt = performance.now();
     this.close();
     this.log = new AppendLog(this.path, this.compacted());
   }
