@@ -101,7 +101,7 @@ export function refsPackedByHost(changes: Change[], left: Change[], disk: Tree):
   return changes.filter(({ path, file, found }) => {
     const objectId = packed.get(path);
     if (found || !objectId || !file?.available) return false;
-    return file.stamp.size !== objectId.length + 1 || file.bytes().toString() !== `${objectId}\n`;
+    return file.stamp.size !== objectId.length + 1 || file.bytes()?.toString() !== `${objectId}\n`;
   });
 }
 

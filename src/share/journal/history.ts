@@ -233,12 +233,5 @@ function follows(earlier: Step<FileRecord> | undefined, later: Step<FileRecord> 
 
 function isSameFile(file: KeptFile, path: BytePath, found: Attributes): boolean {
   const { size, mode } = stampOf(found);
-  if (size !== file.stamp.size || mode !== file.stamp.mode || !file.available) return false;
-  try {
-    return file.matches(path);
-  } catch (error) {
-    // One damaged copy must not stand in the way of the others. Restoring it reports the damage.
-    if (error instanceof PinfoldError) return false;
-    throw error;
-  }
+  return size === file.stamp.size && mode === file.stamp.mode && file.available && file.matches(path);
 }

@@ -337,3 +337,21 @@ test("a write through a hard link is undone although one of the share's folders 
   expect(share.undo({}).counts.modified).toBe(2);
   expect(share.read("b")).toBe("original");
 });
+
+test("a damaged copy of the index stops neither diff nor undo, and does not replace the index", () => {
+  const share = newRepository();
+  const index = fs.readFileSync(`${share.root}/.git/index`);
+  share.run(() => {
+    share.write(".git/index.lock", index);
+    share.tree.rename(`${share.root}/.git/index.lock`, `${share.root}/.git/index`, true);
+    share.write("a", "changed");
+    share.write("b", "changed");
+  });
+  const data = `${share.base}/state/journal/1.data`;
+  fs.writeFileSync(data, Buffer.alloc(index.length + "one".length), { flag: "r+" });
+  expect(share.diff({ texts: true }).counts.modified).toBe(3);
+  const damaged = { failure: expect.stringContaining("damaged") };
+  expect(share.undo({}).left).toMatchObject([damaged, damaged]);
+  expect(fs.readFileSync(`${share.root}/.git/index`)).toEqual(index);
+  expect(["a", "b"].map(share.read)).toEqual(["changed", "two"]);
+});

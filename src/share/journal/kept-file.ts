@@ -1,3 +1,4 @@
+import { PinfoldError } from "../../host/errors.ts";
 import type { FileId } from "../identity.ts";
 import { type BytePath, fsError, type OpenFile, type Tree } from "../tree.ts";
 import { BLOCK_BYTES, type Block } from "./checkpoint.ts";
@@ -53,21 +54,39 @@ export class KeptFile {
     }
   }
 
-  bytes(): Buffer {
-    return Buffer.concat(Array.from(this.pieces(), ([, bytes]) => bytes));
+  /** Throws if a kept block is damaged. */
+  check(): void {
+    for (const kept of this.blocks.values()) this.store.readBlock(...kept);
+  }
+
+  /** Undefined if the copy is damaged. */
+  bytes(): Buffer | undefined {
+    return unlessDamaged(() => Buffer.concat(Array.from(this.pieces(), ([, bytes]) => bytes)));
   }
 
   /** Compares with a file of the same size. */
   matches(path: BytePath): boolean {
     const file = this.disk.open(path, "read");
     try {
-      for (const [position, bytes] of this.pieces(this.live === path)) {
-        if (!holds(file, position, bytes)) return false;
-      }
-      return true;
+      return unlessDamaged(() => this.isIn(file, this.live === path)) ?? false;
     } finally {
       file.close();
     }
+  }
+
+  private isIn(file: OpenFile, onlyKept: boolean): boolean {
+    for (const [position, bytes] of this.pieces(onlyKept)) if (!holds(file, position, bytes)) return false;
+    return true;
+  }
+}
+
+/** One damaged copy must not stand in the way of the others. Restoring it reports the damage. */
+function unlessDamaged<Result>(read: () => Result): Result | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (error instanceof PinfoldError) return undefined;
+    throw error;
   }
 }
 
