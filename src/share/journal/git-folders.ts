@@ -1,4 +1,4 @@
-import { readFile, readText } from "../guard/contents.ts";
+import { readFile } from "../guard/contents.ts";
 import { INDEX_LIMIT, readIndex } from "../guard/git/index-file.ts";
 import { isFolder, isWithin, parentOf, walk } from "../identity.ts";
 import { type BytePath, NS_PER_MS, type Tree } from "../tree.ts";
@@ -13,6 +13,8 @@ const GIT_OBJECT = /objects\/(?:[0-9a-f]{2}(?:\/[0-9a-f]+)?|pack(?:\/(?:pack|loo
 const LFS_OBJECT = /lfs(?:\/objects(?:\/[0-9a-f]+){0,3})?/;
 const OBJECT = new RegExp(`^${GIT_FOLDER.source}/(?:${GIT_OBJECT.source}|${LFS_OBJECT.source})$`);
 const PACKED_REF = /^([0-9a-f]+) (.+)$/gm;
+/** About two million refs. */
+const PACKED_REFS_LIMIT = 128 << 20;
 /** Of SHA-1 and SHA-256. */
 const HASH_SIZES = [20, 32];
 /** Offsets in an entry of the index. The fields before the object id are all of one size. */
@@ -94,7 +96,8 @@ export function objectsToKeep(
 export function refsPackedByHost(changes: Change[], left: Change[], disk: Tree): Change[] {
   const packed = new Map<BytePath, string>();
   for (const { path } of left.filter((change) => change.path.endsWith("/packed-refs"))) {
-    for (const [, objectId = "", ref] of readText(disk, path)?.matchAll(PACKED_REF) ?? []) {
+    const text = readFile(disk, path, PACKED_REFS_LIMIT)?.toString("latin1") ?? "";
+    for (const [, objectId = "", ref] of text.matchAll(PACKED_REF)) {
       packed.set(`${parentOf(path)}/${ref}`, objectId);
     }
   }

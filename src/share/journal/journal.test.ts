@@ -355,3 +355,15 @@ test("a damaged copy of the index stops neither diff nor undo, and does not repl
   expect(fs.readFileSync(`${share.root}/.git/index`)).toEqual(index);
   expect(["a", "b"].map(share.read)).toEqual(["changed", "two"]);
 });
+
+test("the host's packed commit is also seen among many megabytes of refs", () => {
+  const [yards, hosts] = ["a".repeat(40), "b".repeat(40)];
+  const share = newShare({ ".git/refs/heads/main": `${yards}\n` });
+  share.run(() => {
+    share.write(".git/packed-refs", `${yards} refs/heads/main\n`);
+    share.remove(".git/refs/heads/main");
+  });
+  const tags = `${yards} refs/tags/${"v".repeat(200)}\n`.repeat(20_000);
+  fs.writeFileSync(`${share.root}/.git/packed-refs`, `${hosts} refs/heads/main\n${tags}`);
+  expect(share.undo({}).restored).toEqual([]);
+});
