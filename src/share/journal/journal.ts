@@ -1,4 +1,5 @@
 import { DAY_MS } from "../../host/duration.ts";
+import { errorCode } from "../../host/errors.ts";
 import { idOf } from "../identity.ts";
 import { type BytePath, fsError } from "../tree.ts";
 import { Checkpoint, type Header, JOURNAL_FORMAT } from "./checkpoint.ts";
@@ -49,12 +50,7 @@ export class Journal {
   ) {
     this.store = new Store(folder);
     const last = this.store.headers.at(-1);
-    if (last && !last.counts) {
-      const checkpoint = this.store.read(last);
-      const interrupted = new Recorder(checkpoint, this.store, around);
-      interrupted.recover();
-      interrupted.close();
-    }
+    if (last && !last.counts) this.finishInterrupted(this.store.read(last));
   }
 
   get used(): Usage {
@@ -154,6 +150,17 @@ export class Journal {
     recorder.close();
     const dropped = this.store.headers.at(-1)?.id !== id;
     if (dropped && this.step === id) this.step = undefined;
+  }
+
+  private finishInterrupted(checkpoint: Checkpoint): void {
+    try {
+      const recorder = new Recorder(checkpoint, this.store, this.around);
+      recorder.recover();
+      recorder.close();
+    } catch (error) {
+      // With no change under way the log is complete, and a full disk must not keep the user from making room.
+      if (errorCode(error) !== "ENOSPC" || checkpoint.pending) throw error;
+    }
   }
 
   private room(): Usage {
