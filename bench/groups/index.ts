@@ -1,4 +1,5 @@
 import type { Group } from "../group.ts";
+import { commands, largeCommands } from "./commands.ts";
 import { dashboard, largeDashboard } from "./dashboard.ts";
 import { network } from "./network.ts";
 import { resources } from "./resources.ts";
@@ -22,4 +23,6 @@ export const GROUPS: Record<string, Group> = {
   resources,
   dashboard,
   "large-dashboard": largeDashboard,
+  commands,
+  "large-commands": largeCommands,
 };

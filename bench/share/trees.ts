@@ -27,13 +27,18 @@ export function writeFiles(folder: string, files: Iterable<[path: string, text: 
   }
 }
 
+const data = (text: string) => `data ${text.length}\n${text}\n`;
+const commit = (branch: string, from: string, files: [string, string][]) =>
+  `commit refs/heads/${branch}\ncommitter Bench <bench@example.com> 0 +0000\n${data(branch)}${from}` +
+  files.map(([name, text]) => `M 644 inline src/${name}\n${data(text)}`).join("");
+const gitIn =
+  (path: string) =>
+  (args: string[], input = "") =>
+    execFileSync("git", ["-C", path, ...args], { input });
+
 /** A repository whose `src` has `count` files. On the branch `old`, a third differ, or at most 1,000. */
 export function makeRepository(path: string, count: number): void {
-  const git = (args: string[], input = "") => execFileSync("git", ["-C", path, ...args], { input });
-  const data = (text: string) => `data ${text.length}\n${text}\n`;
-  const commit = (branch: string, from: string, files: [string, string][]) =>
-    `commit refs/heads/${branch}\ncommitter Bench <bench@example.com> 0 +0000\n${data(branch)}${from}` +
-    files.map(([name, text]) => `M 644 inline src/${name}\n${data(text)}`).join("");
+  const git = gitIn(path);
   const step = Math.max(3, Math.floor(count / MOST_CHANGED));
   const changed = [...sourceFiles(count, "old")].filter((_, index) => index % step === 0);
 
@@ -46,4 +51,14 @@ export function makeRepository(path: string, count: number): void {
   // Git rereads every file that is as new as the index.
   execFileSync("find", ["src", "-type", "f", "-exec", "touch", "-d", "yesterday", "{}", "+"], { cwd: path });
   git(["status"]);
+}
+
+/** Adds commits to `main`, each of which rewrites one file. */
+export function addHistory(path: string, count: number): void {
+  const git = gitIn(path);
+  const commits = Array.from({ length: count }, (_, at) =>
+    commit("main", at === 0 ? "from refs/heads/main^0\n" : "", [["version.js", `export default ${at};\n`]]),
+  );
+  git(["fast-import", "--quiet"], commits.join(""));
+  git(["reset", "--quiet", "--hard"]);
 }

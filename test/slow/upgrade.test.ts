@@ -33,10 +33,14 @@ afterAll(async () => {
 const BASE_ID = "docker image inspect --format '{{.Id}}' localhost/pinfold/base";
 /** The time of a file that each build writes. */
 const BUILD_MARK = "stat --format=%Y /etc/ld.so.cache";
+/** Leaves too little room for the old base. */
+const FILL_DISK = "fallocate --length $(($(df -BM --output=avail /root | tr -dc 0-9) - 100))M /root/ballast";
 const inTile = async (script: string) =>
   succeeded(await repository.pinfold(["tile", "exec", "keeper", "--", "sh", "-ec", script]));
 
-test("a yard moves to a newer image, and keeps all that it stored", { timeout: 30 * 60_000 }, async () => {
+test("a yard moves to a newer image once it has room, and keeps all that it stored", {
+  timeout: 30 * 60_000,
+}, async () => {
   succeeded(await repository.pinfold(["tile", "add", "tile"]));
   succeeded(await repository.pinfold(["grant", "approve", "--yes", "keeper", "cap:net-admin"]));
   await inTile("echo resource >/resources/store/file");
@@ -46,8 +50,14 @@ test("a yard moves to a newer image, and keeps all that it stored", { timeout: 3
       docker build --quiet --tag localhost/derived . >/dev/null
       docker run --name direct -v kept:/data localhost/pinfold/base sh -c 'cat /data/file || echo volume >/data/file' 2>/dev/null`)
   ).split("\n");
+  await repository.sh(FILL_DISK);
   succeeded(await repository.pinfold(["down"]));
   execFileSync("cp", ["--archive", "--link", secondImage().folder, nextBuild(first)]);
+
+  const stayed = await repository.pinfold(["run", "--", "sh", "-ec", `rm /root/ballast; ${BUILD_MARK}`]);
+  expect(stayed.stderr).toContain("The yard could not move, and stays on its old image.");
+  expect(succeeded(stayed)).toBe(`${oldMark}\n`);
+  succeeded(await repository.pinfold(["down"]));
 
   const moved = await repository.pinfold(["run", "--", "sh", "-ec", `${BASE_ID}; ${BUILD_MARK}`]);
   const [newBase, newMark] = succeeded(moved).split("\n");
