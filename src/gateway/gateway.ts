@@ -21,6 +21,7 @@ import { Splice } from "./splice.ts";
 export interface GatewayOptions {
   /** The host's end of the VM's `net` port. */
   port: Socket;
+  hatch: number;
   network: Network;
   keeper: SecretKeeper;
   /** What `suspend` gave in the gateway that this one follows. */
@@ -57,12 +58,13 @@ export class Gateway {
 
   /** Denies everything until `setRules` is called. */
   constructor(private readonly options: GatewayOptions) {
-    const { port, network, keeper, onLost } = options;
+    const { port, hatch, network, keeper, onLost } = options;
     this.addresses = new SyntheticAddresses(options.addresses);
+    const flow = new Flow(port, hatch);
     this.surroundings = {
       network,
       router: new Router(network),
-      flow: new Flow(port),
+      flow,
       keeper,
       dialling: new Set(),
       admit: (target) => this.admit(target, Date.now()),
@@ -72,15 +74,19 @@ export class Gateway {
         this.log(connection);
       },
     };
-    this.link = linkOverSocket(port, {
-      ids: "odd",
-      maxChannels: 3 * MAX_CONNECTIONS,
-      onChannel: (channel, request) => this.accept(channel, request),
-      onClose: (reason) => {
-        clearInterval(this.reviewTimer);
-        onLost(reason);
+    this.link = linkOverSocket(
+      port,
+      {
+        ids: "odd",
+        maxChannels: 3 * MAX_CONNECTIONS,
+        onChannel: (channel, request) => this.accept(channel, request),
+        onClose: (reason) => {
+          clearInterval(this.reviewTimer);
+          onLost(reason);
+        },
       },
-    });
+      (frames) => flow.pack(frames),
+    );
   }
 
   /** Takes effect at once, on open connections too. */

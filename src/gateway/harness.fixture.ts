@@ -2,9 +2,9 @@ import type { Socket } from "node:net";
 import { type Duplex, duplexPair } from "node:stream";
 import { decode, encode } from "dns-packet";
 import { onTestFinished, vi } from "vitest";
-import { linkOverSocket } from "../link/link.ts";
 import { Gateway } from "./gateway.ts";
 import type { LogEntry } from "./log.ts";
+import { testPort } from "./port.fixture.ts";
 import type { Rule } from "./rules/rule.ts";
 import { SecretKeeper } from "./secrets/keeper.ts";
 
@@ -22,9 +22,9 @@ export function harness(
   const dialled: { addresses: string[]; port: number; server: Duplex }[] = [];
   const log: LogEntry[] = [];
   const lost: string[] = [];
-  const [hostEnd, guestEnd] = duplexPair();
+  const { guest, guestEnd, ...vm } = testPort();
   const gateway = new Gateway({
-    port: hostEnd as Socket,
+    ...vm,
     keeper: new SecretKeeper({ keys: () => Promise.reject(), addedAuthorities: () => [] }),
     record: (entry) => log.push(entry),
     onLost: (reason) => lost.push(reason),
@@ -44,7 +44,6 @@ export function harness(
   });
   gateway.setRules(rules);
   onTestFinished(() => gateway.close());
-  const guest = linkOverSocket(guestEnd, { ids: "even" });
 
   async function lookUp(name: string, type: "A" | "AAAA" | "TXT" = "A", tile?: string) {
     const channel = guest.open({ query: encode({ questions: [{ name, type }] }).toString("base64"), tile });

@@ -13,6 +13,8 @@ export class ProtocolError extends Error {}
 export const frameBytes = (bytes: Buffer, at: number) =>
   HEADER_BYTES + bytes.readUIntLE(at + LENGTH_OFFSET, LENGTH_BYTES);
 
+export const frameKind = (bytes: Buffer, at: number) => bytes[at + KIND_OFFSET];
+
 export function frameHeader(id: number, kind: number, length: number): Buffer {
   const header = Buffer.allocUnsafe(HEADER_BYTES);
   header.writeUInt32LE(id, 0);

@@ -135,11 +135,13 @@ const MAX_UNSENT_BYTES = 32 << 20;
 /** A waiting write also costs Node's records of it, and a small one may keep a slab of the pool alive. */
 const BYTES_PER_WRITE = Buffer.poolSize;
 
-export function linkOverSocket(socket: Duplex, options: LinkOptions): Link {
+export const joined = (buffers: Buffer[]) => (buffers.length === 1 && buffers[0]) || Buffer.concat(buffers);
+
+/** @param pack Gives the bytes to write for some whole frames. */
+export function linkOverSocket(socket: Duplex, options: LinkOptions, pack = joined): Link {
   let waitingWrites = 0;
   const write = (buffers: Buffer[]) => {
-    const [first] = buffers;
-    socket.write(buffers.length === 1 && first ? first : Buffer.concat(buffers));
+    socket.write(pack(buffers));
     if (!socket.writableNeedDrain) return;
     if (socket.writableLength + ++waitingWrites * BYTES_PER_WRITE > MAX_UNSENT_BYTES) socket.pause();
   };

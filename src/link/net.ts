@@ -6,8 +6,11 @@ export const SYNTHETIC_PREFIX = "198.19";
 export const RESOLVER_ADDRESS = "198.18.0.53";
 export const MAX_QUERY_BYTES = 512;
 
-/** What the guest's driver can hold of what the host sends: 128 buffers of a page each. */
-export const PORT_RING_BYTES = 512 << 10;
+/** The guest says how much it has read whenever that is this much more. */
+export const PROGRESS_BYTES = 128 << 10;
+
+/** A frame of this kind, which is not a channel's, has a pointer to other frames in the hatch. */
+export const POINTER_KIND = 0xff;
 
 /** Where the box and every container find the files that follow from the host's settings. */
 export const SETTINGS_DIR = "/run/host-settings";
@@ -21,7 +24,7 @@ export type FromGuest =
   | { query: string; tile?: string }
   /** A TCP connection that was caught on its way to this address. */
   | { address: string; port: number; tile?: string }
-  /** Its notes each say how many more bytes the guest has read from the port. */
+  /** Its notes each say how many more bytes the guest has read from the port and the hatch. */
   | { progress: true };
 
 /** Opens a channel to a TCP port on the VM's loopback, or on a tile's. */

@@ -1,17 +1,24 @@
-import { MAX_IO_BYTES } from "./fuse.ts";
+import { HatchRegion } from "./hatch.ts";
 
 /**
  * The `share` port. The guest sends FUSE requests as its kernel wrote them. For each that needs a reply
  * the host sends an envelope: this header, the FUSE reply, then hints, each padded to eight bytes.
  */
 export const Envelope = { length: 0, flags: 4, bytes: 8 } as const;
-export const MAX_ENVELOPE_BYTES = 3 * MAX_IO_BYTES;
+export const MAX_ENVELOPE_BYTES = HatchRegion.shareReply.bytes;
+
+/** A request with this opcode, which FUSE lacks, has a pointer into the hatch for its body. The real one is there. */
+export const POINTER_OPCODE = 0xffff;
 
 export const EnvelopeFlag = {
   /** The hints of earlier envelopes are no longer true. */
   dropHints: 1,
   /** The file changed since the kernel last saw its size, so the kernel must not cut this read short. */
   staleAttributes: 2,
+  /** Only this header is on the port. The envelope, of this length, is at the start of its region of the hatch. */
+  inHatch: 4,
+  /** The request in the hatch was not read. */
+  sendAgain: 8,
 } as const;
 
 /** A hint lets the relay answer a later request about a node without asking the host. */

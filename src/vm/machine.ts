@@ -36,6 +36,7 @@ export interface Machine {
 /** The sockets that QEMU inherits, from descriptor 3 on. Nothing listens anywhere. */
 export const SOCKET_NAMES = ["monitor", "console", ...PORT_NAMES] as const;
 export const FIRST_SOCKET_FD = 3;
+const HATCH_FD = FIRST_SOCKET_FD + SOCKET_NAMES.length;
 
 /** Disks come and go on it at once, where a PCI slot takes seconds and there are few. */
 export const VOLUME_CONTROLLER = "volumes";
@@ -88,6 +89,8 @@ export function qemuArguments(machine: Machine): string[] {
     ...bootArguments(machine),
     ...driveArguments("root", machine.root, "format=raw,readonly=on"),
     ...driveArguments("disk", machine.disk, "format=qcow2,discard=unmap"),
+    ...["-add-fd", `fd=${HATCH_FD},set=0`],
+    ...driveArguments("hatch", "/dev/fdset/0", "format=raw,auto-read-only=off,file.locking=off"),
     ...socketArguments(),
     // The guest is told where to look for a disk, so it needs no events.
     ...["-device", `virtio-scsi-pci,id=${VOLUME_CONTROLLER},num_queues=1,hotplug=off`],

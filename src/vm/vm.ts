@@ -7,6 +7,7 @@ import { requireProgram } from "../host/programs.ts";
 import { escapeText } from "../host/text.ts";
 import { spawnConfined, spawnMortal } from "../host/wall/confined.ts";
 import { PORT_NAMES, type PortName } from "../link/guest-layout.ts";
+import { createHatch } from "./hatch.ts";
 import { FIRST_SOCKET_FD, type Machine, QEMU, qemuArguments, SOCKET_NAMES } from "./machine.ts";
 import { exportState, importState } from "./migration.ts";
 import { Monitor } from "./monitor.ts";
@@ -51,6 +52,8 @@ function spawnMachine(machine: Machine, stdio: Stdio): ChildProcess {
 export class Vm implements AsyncDisposable {
   readonly monitor: Monitor;
   readonly ports: Record<PortName, Socket>;
+  /** A descriptor that lasts as long as this process. */
+  readonly hatch = createHatch();
   /** Resolves with how QEMU ended. */
   readonly ended: Promise<string>;
   private readonly process: ChildProcess;
@@ -63,7 +66,7 @@ export class Vm implements AsyncDisposable {
   /** @param lock A lock that QEMU holds for as long as it lives. */
   constructor(machine: Machine, lock?: number) {
     const sockets = SOCKET_NAMES.map(() => "pipe" as const);
-    this.process = spawnMachine(machine, ["ignore", "pipe", ...sockets, lock ?? "ignore"]);
+    this.process = spawnMachine(machine, ["ignore", "pipe", ...sockets, this.hatch, lock ?? "ignore"]);
     const socket = (name: (typeof SOCKET_NAMES)[number]) =>
       (this.process.stdio[FIRST_SOCKET_FD + SOCKET_NAMES.indexOf(name)] as Socket).on("error", () => {});
 

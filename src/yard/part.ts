@@ -16,7 +16,7 @@ export interface PartContext {
   /** The approved config when the yard started; `reconfigure` brings later ones. */
   config: Config;
   guest: Guest;
-  vm: Pick<Vm, "pid" | "monitor" | "plug" | "unplug" | "isPlugged">;
+  vm: Pick<Vm, "pid" | "hatch" | "monitor" | "plug" | "unplug" | "isPlugged">;
   /** The host's ends of the VM's ports. Nothing has been read from them. */
   ports: Record<PortName, Socket>;
   /** What the parts' `suspend` gave, if the VM is a suspended one that goes on. Its programs are still frozen. */

@@ -1,4 +1,4 @@
-import { mkdirSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
+import { closeSync, mkdirSync, mkdtempSync, readSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { Duplex } from "node:stream";
 import { frameHeader, HEADER_BYTES } from "../../src/link/frames.ts";
@@ -13,18 +13,21 @@ import {
   readU64,
   writeU64,
 } from "../../src/link/fuse.ts";
-import { Envelope, HintHeader, type Order, OrderAnswer } from "../../src/link/share.ts";
+import { HatchRegion } from "../../src/link/hatch.ts";
+import { Envelope, EnvelopeFlag, HintHeader, type Order, OrderAnswer } from "../../src/link/share.ts";
 import { DiskTree } from "../../src/share/disk/disk-tree.ts";
 import { InotifyWatcher } from "../../src/share/disk/linux/watcher.ts";
 import type { Watcher } from "../../src/share/disk/watcher.ts";
 import { errnoName } from "../../src/share/errno.ts";
 import { FileServer, type FileServerOptions } from "../../src/share/server/file-server.ts";
+import { createHatch } from "../../src/vm/hatch.ts";
 
 export interface Answer {
   /** An errno name, or undefined. */
   error: string | undefined;
   body: Buffer;
   flags: number;
+  isHatched?: boolean;
   hints: { kind: number; node: number; text: string }[];
 }
 
@@ -37,7 +40,14 @@ export function struct(length: number, fields: Record<number, number> = {}): Buf
   return bytes.subarray(0, length);
 }
 
-function decodeEnvelope(envelope: Buffer): Answer {
+function decodeEnvelope(envelope: Buffer, hatch: number): Answer {
+  const flags = envelope.readUInt32LE(Envelope.flags);
+  if (flags & EnvelopeFlag.sendAgain) return { error: undefined, body: Buffer.alloc(0), flags, hints: [] };
+  if (flags & EnvelopeFlag.inHatch) {
+    const whole = Buffer.alloc(envelope.readUInt32LE(Envelope.length));
+    readSync(hatch, whole, 0, whole.length, HatchRegion.shareReply.at);
+    return { ...decodeEnvelope(whole, hatch), isHatched: true };
+  }
   const reply = envelope.subarray(Envelope.bytes);
   const [length, errno] = [reply.readUInt32LE(OutHeader.length), reply.readInt32LE(OutHeader.error)];
   const hints: Answer["hints"] = [];
@@ -56,7 +66,7 @@ function decodeEnvelope(envelope: Buffer): Answer {
   return {
     error,
     body: reply.subarray(OutHeader.bytes, length),
-    flags: envelope.readUInt32LE(Envelope.flags),
+    flags,
     hints,
   };
 }
@@ -65,6 +75,7 @@ function decodeEnvelope(envelope: Buffer): Answer {
 export class TestGuest implements Disposable {
   readonly base = realpathSync(mkdtempSync(`${tmpdir()}/pinfold-share-`));
   readonly share = `${this.base}/share`;
+  readonly hatch = createHatch();
   readonly orders: Order[] = [];
   /** Failures that were not an errno, and those that would have ended the file server. */
   readonly faults: unknown[] = [];
@@ -113,7 +124,14 @@ export class TestGuest implements Disposable {
     const fault = (error: unknown) => this.faults.push(error);
     const shares = [this.share];
     const watcher = typeof watching === "number" ? new InotifyWatcher(watching) : watching(shares);
-    const parts = { tree: new DiskTree(shares), hooks: [], watcher, requests, notifications };
+    const parts = {
+      tree: new DiskTree(shares),
+      hooks: [],
+      watcher,
+      requests,
+      notifications,
+      hatch: this.hatch,
+    };
     return [new FileServer({ ...parts, shares, stateFolder, resumes, report: fault, fail: fault }), requests];
   }
 
@@ -126,7 +144,7 @@ export class TestGuest implements Disposable {
     message.writeUInt32LE(opcode, InHeader.opcode);
     this.reply = undefined;
     this.requests.emit("data", message);
-    return this.reply && decodeEnvelope(this.reply);
+    return this.reply && decodeEnvelope(this.reply, this.hatch);
   }
 
   ask(...request: Parameters<TestGuest["send"]>): Answer {
@@ -188,6 +206,7 @@ export class TestGuest implements Disposable {
 
   [Symbol.dispose](): void {
     if (this.isServed) this.server.close();
+    closeSync(this.hatch);
     rmSync(this.base, { recursive: true });
   }
 

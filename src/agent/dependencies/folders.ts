@@ -4,8 +4,8 @@ import koffi from "koffi";
 import { EntryOut, InHeader, Opcode, OutHeader } from "../../link/fuse.ts";
 import { ENGINE_GID, ENGINE_UID } from "../../link/guest-layout.ts";
 import { CACHE_SECONDS, PLACEHOLDER_UID } from "../../link/share.ts";
-import type { Memory } from "../share/memory.ts";
 import { libc } from "../system/libc.ts";
+import type { Memory } from "../system/memory.ts";
 import { isRemoving } from "./caller.ts";
 import { askToMount, type Mailbox, type MountJob, storageOf } from "./mounter.ts";
 

@@ -6,9 +6,10 @@ import {
   type FromGuest,
   type Inbound,
   type NetCalls,
-  PORT_RING_BYTES,
+  PROGRESS_BYTES,
   RESOLVER_ADDRESS,
 } from "../../link/net.ts";
+import { openHatch } from "../system/hatch.ts";
 import { portPath } from "../system/port.ts";
 import { announceReady } from "../system/ready.ts";
 import { Catcher } from "./catcher.ts";
@@ -25,8 +26,8 @@ import { TileNetworks } from "./tile-networks.ts";
 
 const poller = new Poller();
 const port = openSync(portPath("net"), constants.O_RDWR | constants.O_NONBLOCK);
-const reader = new PortReader(port);
-const wire = new PortWire(port, poller, readPort);
+const reader = new PortReader(port, openHatch(), receive);
+const wire = new PortWire(port, poller, () => reader.read());
 const link: Link = new Link(wire, {
   ids: "even",
   maxChannels: Number.POSITIVE_INFINITY,
@@ -41,14 +42,14 @@ const yard = new Catcher({ poller, wire, open });
 yard.listen("127.0.0.1", RESOLVER_ADDRESS);
 
 let progress: Channel | undefined;
-let reported = 0;
+let unreported = 0;
 
-function readPort(): void {
-  const frames = reader.read();
-  if (reader.total - reported >= PORT_RING_BYTES / 4) {
+function receive(frames: Buffer): void {
+  unreported += frames.length;
+  if (unreported >= PROGRESS_BYTES) {
     progress ??= open({ progress: true });
-    progress.note(reader.total - reported);
-    reported = reader.total;
+    progress.note(unreported);
+    unreported = 0;
   }
   link.receive(frames);
 }
@@ -74,7 +75,7 @@ function pause(): void {
   poller.holdBack(port);
   // The next gateway counts what it sends from nothing.
   progress = undefined;
-  reported = reader.total;
+  unreported = 0;
 }
 
 function begin(): void {

@@ -1,68 +1,82 @@
-import { frameBytes, HEADER_BYTES, MAX_PAYLOAD_BYTES } from "../../link/frames.ts";
-import { libc } from "../system/libc.ts";
+import { frameBytes, frameKind, HEADER_BYTES, MAX_PAYLOAD_BYTES } from "../../link/frames.ts";
+import { PAGE_BYTES } from "../../link/fuse.ts";
+import { HatchRegion, Pointer } from "../../link/hatch.ts";
+import { POINTER_KIND } from "../../link/net.ts";
+import { Memory } from "../system/memory.ts";
 
-/** The driver hands over one page for each buffer of a read. */
-const PAGE_BYTES = 4096;
-const PAGES_PER_READ = 96;
-const READ_BYTES = PAGE_BYTES * PAGES_PER_READ;
-/** An `iovec` in 32-bit words: the low and high halves of its address, and then of its length. */
-const IOVEC_WORDS = 4;
-const WORD = 2 ** 32;
-
-const readv = libc.func("long readv(int fd, const void *vector, int count)");
-const addressOf = libc.func("uintptr_t memmove(void *to, const void *from, size_t count)");
+/** Long messages come through the hatch, so a read of the port is seldom more than this. */
+const READ_BYTES = 16 * PAGE_BYTES;
+const RING = HatchRegion.downloads;
 
 /**
- * Reads whole frames from a virtio port, always into the same memory: fresh memory costs a page fault for
- * each 4 KB, which under emulation is dearer than the copy.
+ * Reads whole frames from a virtio port and the hatch, always into the same memory: fresh memory costs a page
+ * fault for each 4 KB, which under emulation is dearer than the copy.
  */
 export class PortReader {
-  /** How many bytes have been read in all. */
-  total = 0;
-  private readonly input = Buffer.allocUnsafeSlow(MAX_PAYLOAD_BYTES + 2 * READ_BYTES);
-  private readonly inputAddress = Number(addressOf(this.input, this.input, 0));
-  private readonly vector = new Int32Array(IOVEC_WORDS * PAGES_PER_READ);
-  private vectorAt = -1;
+  private readonly input = new Memory(MAX_PAYLOAD_BYTES + 2 * READ_BYTES);
+  private readonly fetched = new Memory(RING.bytes);
   private start = 0;
   private end = 0;
+  /** What has been pointed to and not yet fetched. */
+  private from = 0;
+  private to = 0;
 
-  constructor(private readonly fd: number) {}
+  /** @param onFrames The frames are overwritten after it has returned. */
+  constructor(
+    private readonly port: number,
+    private readonly hatch: number,
+    private readonly onFrames: (frames: Buffer) => void,
+  ) {}
 
-  /** The frames are overwritten by the next call. */
-  read(): Buffer {
+  read(): void {
     const { input } = this;
-    if (this.start === this.end || this.end + READ_BYTES > input.length) {
-      if (this.start < this.end) input.copyWithin(0, this.start, this.end);
+    const { bytes } = input;
+    if (this.start === this.end || this.end + READ_BYTES > bytes.length) {
+      if (this.start < this.end) bytes.copyWithin(0, this.start, this.end);
       this.end -= this.start;
       this.start = 0;
     }
-    if (this.vectorAt !== this.end) this.aimVector();
-    const count = Math.max(readv(this.fd, this.vector, PAGES_PER_READ), 0);
-    this.total += count;
-    this.end += count;
+    this.end += Math.max(input.readPages(this.port, this.end, this.end + READ_BYTES), 0);
 
-    const first = this.start;
+    let first = this.start;
     while (this.end - this.start >= HEADER_BYTES) {
-      const next = this.start + frameBytes(input, this.start);
+      const at = this.start;
+      const next = at + frameBytes(bytes, at);
       if (next > this.end) break;
       this.start = next;
+      if (frameKind(bytes, at) !== POINTER_KIND) continue;
+      this.deliver(first, at);
+      this.follow(
+        input.u32(at + HEADER_BYTES + Pointer.start),
+        input.u32(at + HEADER_BYTES + Pointer.length),
+      );
+      first = next;
     }
-    return input.subarray(first, this.start);
+    this.deliver(first, this.start);
+    this.fetch();
   }
 
-  /** In small integers, which unlike BigInts are not allocated. */
-  private aimVector(): void {
-    const { vector } = this;
-    const address = this.inputAddress + this.end;
-    let high = Math.floor(address / WORD);
-    let low = address | 0;
-    for (let at = 0; at < vector.length; at += IOVEC_WORDS) {
-      vector[at] = low;
-      vector[at + 1] = high;
-      vector[at + 2] = PAGE_BYTES;
-      if (low < 0 && low + PAGE_BYTES >= 0) high++;
-      low = (low + PAGE_BYTES) | 0;
+  private deliver(start: number, end: number): void {
+    if (start === end) return;
+    this.fetch();
+    this.onFrames(this.input.bytes.subarray(start, end));
+  }
+
+  /** Neighbours are fetched together. */
+  private follow(start: number, length: number): void {
+    if (start !== this.to) {
+      this.fetch();
+      this.from = start;
     }
-    this.vectorAt = this.end;
+    this.to = start + length;
+  }
+
+  private fetch(): void {
+    const { from, to, fetched } = this;
+    if (from === to) return;
+    this.from = to;
+    const edge = from - (from % PAGE_BYTES);
+    fetched.fetch(this.hatch, RING.at + edge, to - edge);
+    this.onFrames(fetched.bytes.subarray(from - edge, to - edge));
   }
 }

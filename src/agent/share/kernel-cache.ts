@@ -1,5 +1,5 @@
 import { MAX_NAME_BYTES, OutHeader, writeU64 } from "../../link/fuse.ts";
-import { Memory } from "./memory.ts";
+import { Memory } from "../system/memory.ts";
 
 const Notification = { inode: 2, entry: 3 };
 const InodeOut = { node: 16, offset: 24, bytes: 40 };

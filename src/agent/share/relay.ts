@@ -11,6 +11,7 @@ import {
   ReadIn,
   ROOT_NODE,
 } from "../../link/fuse.ts";
+import { HatchRegion, MIN_HATCHED_BYTES, Pointer } from "../../link/hatch.ts";
 import {
   CACHE_SECONDS,
   Envelope,
@@ -18,18 +19,20 @@ import {
   Hint,
   HintHeader,
   MAX_ENVELOPE_BYTES,
+  POINTER_OPCODE,
   REPLAY_GID,
 } from "../../link/share.ts";
 import { DependencyFolders } from "../dependencies/folders.ts";
 import type { Mailbox } from "../dependencies/mounter.ts";
+import { Memory } from "../system/memory.ts";
 import { Hints } from "./hints.ts";
 import { KernelCache } from "./kernel-cache.ts";
-import { Memory } from "./memory.ts";
 import { type StaleNodes, staleBetween } from "./stale-nodes.ts";
 import { linger } from "./waiting.ts";
 
 /** FORGETs need no reply, so they wait for the next request that crosses, up to this many bytes of them. */
 const MAX_WAITING_BYTES = 2 * PAGE_BYTES;
+const POINTER_REQUEST_BYTES = InHeader.bytes + Pointer.bytes;
 
 function absentReply(): string {
   const entry = Buffer.alloc(EntryOut.bytes);
@@ -45,6 +48,7 @@ const ABSENT = absentReply();
 export class Relay {
   private readonly request = new Memory(MAX_WAITING_BYTES + MAX_REQUEST_BYTES);
   private readonly envelope = new Memory(MAX_ENVELOPE_BYTES);
+  private readonly pointer = new Memory(POINTER_REQUEST_BYTES);
   private readonly hints = new Hints();
   private readonly cache: KernelCache;
   private readonly dependencies: DependencyFolders;
@@ -58,6 +62,7 @@ export class Relay {
   constructor(
     private readonly device: number,
     private readonly port: number,
+    private readonly hatch: number,
     private readonly stale: StaleNodes,
     mailbox: Mailbox,
   ) {
@@ -129,14 +134,16 @@ export class Relay {
 
   private cross(node: number, end: number): void {
     const { envelope, port, at } = this;
-    this.request.send(port, end);
+    const isLong = end - at >= MIN_HATCHED_BYTES;
+    this.request.send(port, isLong ? at : end);
+    do {
+      if (isLong) this.sendThroughHatch(end);
+      this.receive();
+    } while (envelope.u32(Envelope.flags) & EnvelopeFlag.sendAgain);
     this.at = 0;
     this.endedFolder = 0;
-    let filled = 0;
-    while (filled < Envelope.bytes) filled = envelope.receive(port, filled, PAGE_BYTES);
-    const length = envelope.u32(Envelope.length);
-    while (filled < length) filled = envelope.receive(port, filled, length);
 
+    const length = envelope.u32(Envelope.length);
     const flags = envelope.u32(Envelope.flags);
     const replyLength = envelope.u32(Envelope.bytes + OutHeader.length);
     if (flags & EnvelopeFlag.staleAttributes) this.cache.drop("attributes", node);
@@ -144,6 +151,28 @@ export class Relay {
     envelope.tellKernel(this.device, Envelope.bytes, replyLength);
     if (flags & EnvelopeFlag.dropHints) this.dropHints(ROOT_NODE);
     this.takeHints(Envelope.bytes + aligned(replyLength), length);
+  }
+
+  private sendThroughHatch(end: number): void {
+    const { pointer, at } = this;
+    this.request.put(this.hatch, HatchRegion.shareRequest.at, end);
+    pointer.fields.setUint32(InHeader.length, POINTER_REQUEST_BYTES, true);
+    pointer.fields.setUint32(InHeader.opcode, POINTER_OPCODE, true);
+    pointer.fields.setUint32(InHeader.bytes + Pointer.start, at, true);
+    pointer.fields.setUint32(InHeader.bytes + Pointer.length, end - at, true);
+    pointer.send(this.port, POINTER_REQUEST_BYTES);
+  }
+
+  private receive(): void {
+    const { envelope, port } = this;
+    let filled = 0;
+    while (filled < Envelope.bytes) filled = envelope.receive(port, filled, PAGE_BYTES);
+    const length = envelope.u32(Envelope.length);
+    if (envelope.u32(Envelope.flags) & EnvelopeFlag.inHatch) {
+      envelope.fetch(this.hatch, HatchRegion.shareReply.at, length);
+    } else {
+      while (filled < length) filled = envelope.receive(port, filled, length);
+    }
   }
 
   private takeHints(start: number, end: number): void {

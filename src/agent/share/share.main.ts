@@ -3,6 +3,7 @@ import { openSync, writeSync } from "node:fs";
 import { isMainThread, parentPort, Worker, workerData } from "node:worker_threads";
 import { type Mailbox, Mounter, newMailbox } from "../dependencies/mounter.ts";
 import { askBeforeRemovingPlaceholders } from "../dependencies/removal-hook.ts";
+import { openHatch } from "../system/hatch.ts";
 import { portPath } from "../system/port.ts";
 import { announceReady } from "../system/ready.ts";
 import { Notifier } from "./notifier.ts";
@@ -45,7 +46,7 @@ if (isMainThread) {
   });
 } else if ((workerData as Shared).role === "relay") {
   const { device, stale, mailbox }: Shared = workerData;
-  const relay = new Relay(device, openSync(portPath("share"), "r+"), stale, mailbox);
+  const relay = new Relay(device, openSync(portPath("share"), "r+"), openHatch(), stale, mailbox);
   rehearse();
   parentPort?.postMessage("ready");
   Atomics.wait(stale.count, 0, 0);

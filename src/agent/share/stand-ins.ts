@@ -11,6 +11,7 @@ const socketpair = checked("int socketpair(int domain, int type, int protocol, v
 const read = libc.func("long read(int fd, void *into, size_t count)");
 const write = libc.func("long write(int fd, const void *from, size_t count)");
 
+const NO_HATCH = -1;
 const AF_UNIX = 1;
 const SocketType = { stream: 1, packets: 5 };
 
@@ -53,7 +54,7 @@ export class StandIns {
   readonly stale = newStaleNodes();
   private readonly kernel = connected(SocketType.packets);
   private readonly host = connected(SocketType.stream);
-  private readonly relay = new Relay(this.kernel[0], this.host[0], this.stale, newMailbox());
+  private readonly relay = new Relay(this.kernel[0], this.host[0], NO_HATCH, this.stale, newMailbox());
   private readonly received = Buffer.alloc(4 * PAGE_BYTES);
 
   /** @param envelope The host's answer. Give one exactly if the request will cross. */

@@ -1,8 +1,9 @@
 import { constants, openSync, readdirSync, readFileSync } from "node:fs";
+import { PAGE_BYTES } from "../../link/fuse.ts";
 import type { PortName } from "../../link/guest-layout.ts";
 import { type Link, type LinkOptions, linkOverSocket } from "../../link/link.ts";
 import { deviceSocket } from "./device-socket.ts";
-import { libc } from "./libc.ts";
+import { Memory, PAGES_PER_READ } from "./memory.ts";
 
 const PORTS = "/sys/class/virtio-ports";
 
@@ -14,24 +15,12 @@ export function portPath(name: PortName): string {
   return `/dev/${device}`;
 }
 
-/** The driver hands over one page for each buffer of a read. */
-const PAGE_BYTES = 4096;
-const PAGES_PER_READ = 64;
-
-const readv = libc.func("long readv(int fd, const void *vector, int count)");
-const addressOf = libc.func("uintptr_t memmove(void *to, const void *from, size_t count)");
-
 /** Returns a function that reads what is waiting, many pages in one call. The bytes are the caller's. */
 function batchReader(fd: number): () => Buffer | undefined {
-  const pages = Buffer.allocUnsafeSlow(PAGE_BYTES * PAGES_PER_READ);
-  const start = BigInt(addressOf(pages, pages, 0));
-  const vector = new BigUint64Array(2 * PAGES_PER_READ);
-  for (let page = 0; page < PAGES_PER_READ; page++) {
-    vector.set([start + BigInt(page * PAGE_BYTES), BigInt(PAGE_BYTES)], 2 * page);
-  }
+  const pages = new Memory(PAGE_BYTES * PAGES_PER_READ);
   return () => {
-    const length: number = readv(fd, vector, PAGES_PER_READ);
-    return length > 0 ? Buffer.copyBytesFrom(pages, 0, length) : undefined;
+    const length = pages.readPages(fd, 0, pages.bytes.length);
+    return length > 0 ? Buffer.copyBytesFrom(pages.bytes, 0, length) : undefined;
   };
 }
 

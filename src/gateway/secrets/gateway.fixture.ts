@@ -9,7 +9,7 @@ import {
 } from "node:http2";
 import { createServer as createHttpsServer } from "node:https";
 import { connect as connectSocket, createServer, type Socket } from "node:net";
-import { duplexPair, type Readable } from "node:stream";
+import type { Readable } from "node:stream";
 import { text } from "node:stream/consumers";
 import { connect as connectTls } from "node:tls";
 import { decode, encode } from "dns-packet";
@@ -17,10 +17,10 @@ import { onTestFinished } from "vitest";
 import { Servers } from "../../../test/support/network/servers.ts";
 import { Keys } from "../../keys/keys.ts";
 import { bridgeSocket } from "../../link/bridge.ts";
-import { linkOverSocket } from "../../link/link.ts";
 import { hostNetwork } from "../dial/network.ts";
 import { Gateway } from "../gateway.ts";
 import type { LogEntry } from "../log.ts";
+import { testPort } from "../port.fixture.ts";
 import type { Rule } from "../rules/rule.ts";
 import { issueCertificates } from "./certificates.ts";
 import { createSecret } from "./create.ts";
@@ -88,16 +88,15 @@ export async function gatewayBefore(
   const keys = new Keys(randomBytes(32));
   const keeper = new SecretKeeper({ keys: async () => keys, addedAuthorities: () => trusted });
   const log: LogEntry[] = [];
-  const [hostEnd, guestEnd] = duplexPair();
+  const { guest, guestEnd, ...vm } = testPort();
   const network = { ...hostNetwork, environment, resolve: async (name: string) => zone[name] ?? [] };
   const gateway = new Gateway({
-    port: hostEnd as Socket,
+    ...vm,
     network,
     keeper,
     record: (entry) => log.push(entry),
     onLost() {},
   });
-  const guest = linkOverSocket(guestEnd, { ids: "even" });
   const pins: Rule[] = HOSTS.map((host) => ({ host, port: 443, to: { host: "127.0.0.1", port } }));
   gateway.setRules(pins);
   onTestFinished(() => {

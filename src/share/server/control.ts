@@ -7,7 +7,7 @@ import { FileServer, type FileServerOptions } from "./file-server.ts";
 
 export type StartOptions = Omit<LayerOptions, "invalidate" | "claim"> & Pick<FileServerOptions, "resumes">;
 
-export interface Surroundings extends Pick<FileServerOptions, "report" | "fail"> {
+export interface Surroundings extends Pick<FileServerOptions, "hatch" | "report" | "fail"> {
   requests: Duplex;
   notifications: Duplex;
 }

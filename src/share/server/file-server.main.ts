@@ -36,7 +36,7 @@ const calls: CallHandlers = {
   start: (options: StartOptions) => {
     const requests = inherited(Descriptor.requests);
     const notifications = inherited(Descriptor.notifications);
-    const serving = startServing(options, { requests, notifications, report, fail });
+    const serving = startServing(options, { requests, notifications, hatch: Descriptor.hatch, report, fail });
     Object.assign(calls, serving.calls);
     close = serving.close;
   },

@@ -12,6 +12,7 @@ import { RequestReader } from "../fuse/request-reader.ts";
 import type { LayerHooks } from "../layers.ts";
 import { type BytePath, type OpenFile, type Tree, toBytePath } from "../tree.ts";
 import { Absence, takeListings } from "./absence.ts";
+import { ShareHatch } from "./hatch.ts";
 import { HostChanges } from "./host-changes.ts";
 import { Orders } from "./orders.ts";
 import { Pause } from "./pause.ts";
@@ -42,6 +43,7 @@ export interface FileServerOptions {
   /** The host's ends of the `share` and `share-notify` ports. */
   requests: Duplex;
   notifications: Duplex;
+  hatch: number;
   resumes?: Resumption;
   /** Takes a failure that the guest gets only as an errno. */
   report(error: unknown): void;
@@ -56,6 +58,7 @@ export class FileServer {
   private readonly changes: HostChanges;
   private readonly session: Session;
   private readonly reader = new RequestReader();
+  private readonly hatch: ShareHatch;
   /** Used again whenever the last one has left. */
   private readonly envelope = Buffer.allocUnsafeSlow(MAX_ENVELOPE_BYTES);
   private refuseMount: ((error: Error) => void) | undefined;
@@ -74,6 +77,7 @@ export class FileServer {
     });
     this.session = new Session(this.view, this.changes, this.orders);
 
+    this.hatch = new ShareHatch(options.hatch, (bytes) => requests.write(bytes));
     this.saved = new SavedView(this.view, options.stateFolder);
     if (options.resumes) this.resume(options.resumes);
 
@@ -202,8 +206,9 @@ export class FileServer {
     while (!requests.writableNeedDrain) {
       const message = this.reader.next();
       if (!message) return void requests.resume();
+      const request = this.hatch.requestIn(message);
       const spare = requests.writableLength === 0 ? this.envelope : undefined;
-      this.session.serve(message, (envelope) => requests.write(envelope), spare);
+      if (request) this.session.serve(request, (envelope) => this.hatch.reply(envelope), spare);
     }
     requests.pause();
   }

@@ -37,13 +37,13 @@ export class ServerProcess {
   private readonly inodes: Map<string, bigint | undefined>;
 
   /** Takes the ports away from this process. */
-  constructor(requests: Socket, notifications: Socket, folders: Folders) {
+  constructor(requests: Socket, notifications: Socket, hatch: number, folders: Folders) {
     mkdirSync(folders.stateFolder, { recursive: true, mode: 0o700 });
     this.inodes = new Map(folders.shares.map((share) => [share, inodeOf(share)]));
     const program = packagePath("dist/file-server.js");
     const child = spawnConfined([process.execPath, ...NODE_FLAGS, program], fileServerWall(folders), {
       deathSignal: "SIGTERM",
-      stdio: ["ignore", "inherit", "inherit", "pipe", requests, notifications],
+      stdio: ["ignore", "inherit", "inherit", "pipe", requests, notifications, hatch],
     });
     this.child = child;
     requests.destroy();

@@ -10,12 +10,15 @@ import type { Trial } from "../trial.ts";
 const APPROVED_DEVICES = [
   "virtio-blk-pci",
   "virtio-blk-pci",
+  "virtio-blk-pci",
   "virtio-serial-pci",
   "virtio-scsi-pci",
   "virtio-balloon-pci",
   ...PORT_NAMES.map(() => "virtserialport"),
 ];
 const APPROVED_CHANNELS = ["monitor", "console", ...PORT_NAMES];
+/** The first descriptor that QEMU was given to use as a file. */
+const HATCH = "/dev/fdset/0";
 /** The chipset's host bridge and ISA bridge, which are no `-device`. */
 const CHIPSET_CLASSES = [0x0600, 0x0601];
 const NETWORK_CLASS = 0x02;
@@ -78,7 +81,7 @@ export const devices: Check = {
     const volumes = listResources(yard).map((resource) => `${volumePath(yard, resource)} (encrypted)`);
     const drives = qemu.drives.map(describeDrive);
     const plugged = volumes.filter((volume) => drives.includes(volume));
-    const disks = [`${join(yard.imageFolder, "root.ext4")} (read-only)`, yard.disk, ...plugged];
+    const disks = [`${join(yard.imageFolder, "root.ext4")} (read-only)`, yard.disk, HATCH, ...plugged];
     const builtIn = qemu.pci.filter(
       (each) => each.vendor !== VIRTIO_VENDOR && !CHIPSET_CLASSES.includes(each.class),
     );
@@ -92,7 +95,7 @@ export const devices: Check = {
       ),
       ...builtIn.map((each) => `QEMU has a PCI device of class 0x${each.class.toString(16)}`),
     ];
-    const evidence = `QEMU has the read-only image, the yard's disks, a memory balloon and ${PORT_NAMES.length} serial ports, and no other device`;
+    const evidence = `QEMU has the read-only image, the yard's disks, the hatch, a memory balloon and ${PORT_NAMES.length} serial ports, and no other device`;
     return judge(faults, evidence, CHECK_QEMU);
   },
 };

@@ -44,6 +44,7 @@ export async function startNetwork(context: PartContext) {
   const keeper = new SecretKeeper({ keys: openKeys, addedAuthorities: () => hostAuthorities(settings) });
   const gateway = new Gateway({
     port: context.ports.net,
+    hatch: context.vm.hatch,
     network: hostNetwork,
     keeper,
     addresses: saved?.addresses,

@@ -13,11 +13,12 @@ import type { Part, PartContext } from "../part.ts";
 const MAX_COMMAND_LENGTH = 1000;
 
 /** Starts the file server, and resolves once every share is mounted in the VM at its host path. */
-export async function startShare({ yard, shares, config, guest, ports, resumed, loaded, fail }: PartContext) {
+export async function startShare(context: PartContext) {
+  const { yard, shares, config, guest, vm, ports, resumed, loaded, fail } = context;
   // A resumed VM may be running already, and Node reads ahead.
   const early = ((ports.share.read() as Buffer | null) ?? Buffer.alloc(0)).toString("base64");
   const resumes = resumed && { digest: resumed.share as string, early };
-  const server = new ServerProcess(ports.share, ports["share-notify"], {
+  const server = new ServerProcess(ports.share, ports["share-notify"], vm.hatch, {
     shares,
     stateFolder: yard.shareFolder,
   });

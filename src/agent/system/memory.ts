@@ -1,6 +1,6 @@
 import koffi from "koffi";
 import { PAGE_BYTES } from "../../link/fuse.ts";
-import { libc, systemError } from "../system/libc.ts";
+import { libc, systemError } from "./libc.ts";
 
 /**
  * Blocking reads and writes by address. Unlike Node's own they make no object and throw no exception,
@@ -9,13 +9,15 @@ import { libc, systemError } from "../system/libc.ts";
 
 const read = libc.func("long read(int fd, uintptr_t into, size_t count)");
 const write = libc.func("long write(int fd, uintptr_t from, size_t count)");
+const pread = libc.func("long pread(int fd, uintptr_t into, size_t count, long offset)");
+const pwrite = libc.func("long pwrite(int fd, uintptr_t from, size_t count, long offset)");
 const readv = libc.func("long readv(int fd, const void *vector, int count)");
 const addressOf = libc.func("uintptr_t memmove(void *to, const void *from, size_t count)");
 const usleep = libc.func("int usleep(uint microseconds)");
 
 const WORD = 2 ** 32;
 const WORDS_PER_IOVEC = 4;
-const PAGES_PER_READ = 64;
+export const PAGES_PER_READ = 64;
 const HOST_AWAY_MICROSECONDS = 2000;
 const vector = new Uint32Array(WORDS_PER_IOVEC * PAGES_PER_READ);
 
@@ -24,15 +26,20 @@ function retryOrThrow(call: string): void {
   if (errno !== koffi.os.errno.EINTR) throw systemError(call, errno);
 }
 
+const wholePages = (length: number) => Math.ceil(length / PAGE_BYTES) * PAGE_BYTES;
+
+/** Whole pages at a fixed address. */
 export class Memory {
   readonly bytes: Buffer;
   readonly fields: DataView;
-  private readonly address: number;
+  readonly address: number;
 
   constructor(length: number) {
-    this.bytes = Buffer.allocUnsafeSlow(length);
-    this.fields = new DataView(this.bytes.buffer, 0, length);
-    this.address = Number(addressOf(this.bytes, this.bytes, 0));
+    const room = Buffer.allocUnsafeSlow(wholePages(length) + PAGE_BYTES);
+    const start = Number(addressOf(room, room, 0));
+    this.address = wholePages(start);
+    this.bytes = Buffer.from(room.buffer, this.address - start, wholePages(length));
+    this.fields = new DataView(room.buffer, this.bytes.byteOffset, this.bytes.length);
   }
 
   u32(at: number): number {
@@ -77,8 +84,19 @@ export class Memory {
     }
   }
 
-  /** A port gives one page for each buffer of a read. */
-  private readPages(port: number, start: number, end: number): number {
+  /** Fills this from its start. @param offset At a page's edge. */
+  fetch(hatch: number, offset: number, length: number): void {
+    if (pread(hatch, this.address, wholePages(length), offset) < length)
+      throw systemError("reading the hatch", koffi.errno());
+  }
+
+  put(hatch: number, offset: number, length: number): void {
+    if (pwrite(hatch, this.address, wholePages(length), offset) < length)
+      throw systemError("writing the hatch", koffi.errno());
+  }
+
+  /** One read of a port, which gives one page for each buffer. Gives the count, or -1. */
+  readPages(port: number, start: number, end: number): number {
     let count = 0;
     for (let at = start; at < end && count < PAGES_PER_READ; at += PAGE_BYTES, count++) {
       const address = this.address + at;
