@@ -2,7 +2,7 @@ import { idOf, isFolder } from "../identity.ts";
 import type { Attributes, Entry } from "../tree.ts";
 import { CLOCK_TICK_MS } from "./host-changes.ts";
 import type { Folder, Link } from "./nodes.ts";
-import type { Reconciler } from "./reconciler.ts";
+import { changedSince, type Reconciler } from "./reconciler.ts";
 import type { View } from "./view.ts";
 
 /** What the watched folders held at one moment, by node, parents first. */
@@ -66,7 +66,7 @@ export class Absence {
     const found = this.find(folder);
     if (!found) return false;
     this.view.nodes.record(folder, found);
-    this.view.watch(folder);
+    this.reconciler.watchAgain(folder);
     const before = new Map(was.map(({ name, attributes }) => [name, attributes]));
     for (const { name, attributes } of list(this.view, folder)) {
       const old = before.get(name);
@@ -89,7 +89,7 @@ export class Absence {
 
   private compareFile(at: Link, old: Attributes, now: Attributes): void {
     // A second write within one tick of the clock leaves the times as they were.
-    const mayHide = Number(old.ctimeNs / 1_000_000n) >= this.listings.takenAt - CLOCK_TICK_MS;
+    const mayHide = changedSince(old, this.listings.takenAt - CLOCK_TICK_MS);
     if (mayHide || !hasSameContents(old, now) || old.ctimeNs !== now.ctimeNs)
       this.reconciler.changed(at, "write");
   }

@@ -50,9 +50,13 @@ test("what the guest changes is not sent back to it", async () => {
 test("when the kernel's queue of events overflows, every change is still found", async () => {
   using guest = new TestGuest();
   const path = (name: string) => `${guest.share}/${name}`;
-  fs.mkdirSync(path("folder"));
-  for (const name of ["x", "y", "folder/edited", "folder/removed"]) fs.writeFileSync(path(name), "one");
+  for (const name of ["folder", "quiet"]) fs.mkdirSync(path(name));
+  for (const name of ["x", "y", "folder/edited", "folder/removed", "quiet/unasked"])
+    fs.writeFileSync(path(name), "one");
+  const writtenAt = Date.now();
+  await expect.poll(() => Date.now() - writtenAt).toBeGreaterThan(50);
   await guest.told();
+  const quiet = guest.walk("quiet");
   const [folder, edited] = ["folder", "folder/edited", "folder/removed"].map((each) => guest.walk(each));
   const queueLength = Number(fs.readFileSync("/proc/sys/fs/inotify/max_queued_events", "utf8"));
   for (let index = 0; index <= queueLength; index++) fs.chmodSync(path(index % 2 ? "x" : "y"), 0o644);
@@ -63,6 +67,8 @@ test("when the kernel's queue of events overflows, every change is still found",
   expect(invalidations).toContainEqual(["contents", edited]);
   for (const name of ["added", "removed"]) expect(invalidations).toContainEqual(["name", folder, name]);
   expect(replays).toEqual(expect.arrayContaining(["write edited", "create added", "remove removed"]));
+  // In a large tree such names would fill the queue, and call for the next comparison.
+  expect(invalidations).not.toContainEqual(["name", quiet, "unasked"]);
 });
 
 test("with no watch to spare a folder is not cached, a hidden rewrite is shown, and the user is told once", async () => {

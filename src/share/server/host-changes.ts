@@ -44,6 +44,7 @@ export class HostChanges {
     this.claimed.clear();
     this.caughtUpAt = startedAt;
     if (!this.orders.isBacklogged) this.refreshNow();
+    if (this.reconciler.lost.size > 0) this.recoverSoon();
   }
 
   /** Catches up, and makes good now whatever was missed. */
@@ -69,7 +70,7 @@ export class HostChanges {
     for (const folder of reconciler.lost) view.unwatch(folder);
     for (const folder of reconciler.lost) {
       reconciler.lost.delete(folder);
-      view.watch(folder);
+      reconciler.watchAgain(folder);
       reconciler.rescan(folder, Number.POSITIVE_INFINITY);
     }
   }
@@ -114,11 +115,10 @@ export class HostChanges {
     const backlog = this.orders.isBacklogged;
     for (const event of events) {
       const folder = this.view.watched.get(event.watch);
-      if (event.kind === "overflow" || backlog) this.miss();
+      if (event.kind === "overflow") this.miss();
       if (!folder) continue;
       const located = { ...event, folder };
       if (event.name === "") this.takeOwnEvent(folder, event);
-      else if (backlog) continue;
       else if (this.isGuests(located, own)) guests.set(`${event.watch}/${event.name}`, located);
       else hosts.push(located);
     }
@@ -130,13 +130,19 @@ export class HostChanges {
       this.onChange(`${path}/${event.name}`);
       const to = event.kind === "movedFrom" ? arrivals.get(event.cookie) : undefined;
       if (to) paired.add(to);
-      if (!paired.has(event)) this.apply(event, to);
+      if (backlog) this.postpone();
+      else if (!paired.has(event)) this.apply(event, to);
     }
     for (const { folder, name } of guests.values()) this.reconciler.verify({ folder, name });
   }
 
   private miss(): void {
-    if (this.missedSince === undefined) this.onChange();
+    this.onChange();
+    this.postpone();
+  }
+
+  /** What has changed since the last look is left to a comparison of every folder. */
+  private postpone(): void {
     this.missedSince ??= this.caughtUpAt - CLOCK_TICK_MS;
     this.recoverSoon();
   }

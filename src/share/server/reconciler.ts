@@ -8,6 +8,9 @@ import { isPlaceholder, type View } from "./view.ts";
 /** A reply this recent may not have been applied by the guest's kernel yet. */
 const REPLY_UNDER_WAY_MS = 1000;
 
+export const changedSince = ({ ctimeNs }: Attributes, milliseconds: number) =>
+  Number(ctimeNs / 1_000_000n) >= milliseconds;
+
 /** Brings the nodes, the guest's caches and its watchers into line with a change that the host made. */
 export class Reconciler {
   /** Folders whose watch may not be on what now has their name. */
@@ -97,15 +100,32 @@ export class Reconciler {
     }
   }
 
+  /** For a folder that the guest has cached. With no watch left for it, the guest must forget what it has. */
+  watchAgain(folder: Folder): void {
+    this.view.watch(folder);
+    if (folder.watch !== undefined || this.view.nodes.pathOf(folder) === undefined) return;
+    this.orders.invalidate(["contents", folder.id]);
+    for (const [name, node] of folder.children) {
+      this.orders.invalidate(["name", folder.id, name]);
+      this.orders.invalidate(["attributes", node.id]);
+    }
+    // Only the kernel knows which names it takes to be absent.
+    this.orders.shrink();
+  }
+
   /** Compares a folder with the disk, when its events from `since` (in milliseconds) on may have been missed. */
   rescan(folder: Folder, since: number): void {
     const path = this.view.nodes.pathOf(folder);
     if (path === undefined) return;
     const gone = new Map(folder.children);
-    for (const { name, attributes } of this.list(path)) {
+    const entries = this.list(path);
+    // Looked at after the listing, so that it covers every name in that.
+    const own = folder.parent && this.stat({ folder: folder.parent, name: folder.name });
+    const mayHaveNewNames = !own || since === Number.POSITIVE_INFINITY || changedSince(own, since);
+    for (const { name, attributes } of entries) {
       const at = { folder, name };
       const node = gone.get(name);
-      const isRecent = Number(attributes.ctimeNs / 1_000_000n) >= since;
+      const isRecent = changedSince(attributes, since);
       gone.delete(name);
       if (node instanceof Folder && node.fits(attributes)) {
         if (!node.is(attributes)) this.lost.add(node);
@@ -113,7 +133,7 @@ export class Reconciler {
         if (isRecent || !node.isUnchanged(attributes)) this.changed(at, "write");
       } else if (node || isRecent) {
         this.arrived(at);
-      } else {
+      } else if (mayHaveNewNames) {
         // The kernel may remember that this name was absent.
         this.orders.invalidate(["name", folder.id, name]);
       }

@@ -1,6 +1,7 @@
 import * as fs from "node:fs";
 import { expect, test } from "vitest";
 import { named, TestGuest } from "../../../test/support/fuse-guest.ts";
+import { InotifyWatcher } from "../disk/linux/watcher.ts";
 import { Opcode } from "../../link/fuse.ts";
 
 /** Makes these files, old enough for their times to be trusted. */
@@ -138,4 +139,19 @@ test("an unlinked file that is too large to keep fails the suspension at once", 
   guest.write(node, "end", 2 ** 31);
   guest.ask(Opcode.unlink, guest.root, [named("file")]);
   await expect(guest.server.suspend()).rejects.toThrow("too large to keep");
+});
+
+test("the guest forgets a folder that the next file server has no watch for", async () => {
+  const limits = [100, 1];
+  using guest = new TestGuest(() => new InotifyWatcher(limits.shift()));
+  await plant(guest, "folder/file");
+  const [folder, file] = ["folder", "folder/file"].map((path) => guest.walk(path));
+  await guest.suspend();
+  guest.resume();
+
+  await guest.server.settle();
+  expect(guest.orders.some((order) => order.shrink)).toBe(true);
+  const { invalidations } = await guest.told();
+  expect(invalidations).toContainEqual(["name", folder, "file"]);
+  expect(invalidations).toContainEqual(["attributes", file]);
 });
