@@ -1,13 +1,11 @@
-import { stripVTControlCharacters } from "node:util";
 import { PinfoldError } from "../host/errors.ts";
-import { escapeText } from "../host/text.ts";
 import { locateYard, workingFolder } from "../yard/locate.ts";
 import { yardStatus } from "../yard/status.ts";
 import { bringUpStack, type ServiceReport } from "../yard/up.ts";
 import { enterYard } from "./enter.ts";
 import { parseVariables, type RunOptions } from "./run.ts";
 import { status } from "./status.ts";
-import { notice, printJson, printTable } from "./terminal/output.ts";
+import { notice, printJson, printTable, showYardLine } from "./terminal/output.ts";
 
 export interface UpOptions extends RunOptions {
   file?: string[];
@@ -45,8 +43,7 @@ export async function up(options: UpOptions): Promise<void> {
         lastStage = title;
       },
     },
-    // Indented, so that nothing from the VM passes for a line of ours.
-    onLine: (line) => process.stderr.write(`  ${escapeText(stripVTControlCharacters(line))}\n`),
+    onLine: showYardLine,
   });
   (await supervisor.call("secrets.firstWarnings")).forEach(notice);
   if (options.json) printJson({ ...(await yardStatus(yard)), services });

@@ -1,22 +1,19 @@
-import { escapeLine, escapeText } from "../host/text.ts";
+import { escapeLine } from "../host/text.ts";
 import { runInBox } from "../yard/box-command.ts";
 import { locateYard } from "../yard/locate.ts";
 import type { Yard } from "../yard/paths.ts";
 import { addWorktree, listWorktrees, type RunInBox, removeWorktree } from "../yard/worktrees.ts";
 import { enterYard } from "./enter.ts";
-import { type CommonOptions, notice, printJson, printTable } from "./terminal/output.ts";
+import { type CommonOptions, notice, printJson, printTable, showYardLine } from "./terminal/output.ts";
 
 const SHORT_HASH = 10;
-
-/** Indented, so that nothing from the VM passes for a line of ours. */
-const showLine = (line: string) => process.stderr.write(`  ${escapeText(line)}\n`);
 
 /** Git gets no input: stdin is left for the agent that may follow. */
 export const runnerFor =
   (yard: Yard, options: CommonOptions): RunInBox =>
   async (argv) => {
     using supervisor = await enterYard(yard, options);
-    const handlers = { stdout: showLine, stderr: showLine, notice };
+    const handlers = { stdout: showYardLine, stderr: showYardLine, notice };
     return await runInBox(supervisor, { argv, cwd: yard.repository, env: {} }, handlers);
   };
 

@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { type AddressInfo, createServer, type Server, type Socket } from "node:net";
-import { errorCode, PinfoldError } from "../host/errors.ts";
+import { errorCode, lacksIpv6, PinfoldError } from "../host/errors.ts";
 import { MAX_PORT } from "./rules/rule.ts";
 
 export interface WantedPort {
@@ -22,7 +22,6 @@ const NEIGHBOURS = 20;
 const ANY_PORT = 0;
 const BACKLOG = 4096;
 const UNAVAILABLE = ["EADDRINUSE", "EACCES"];
-const NO_IPV6 = ["EADDRNOTAVAIL", "EAFNOSUPPORT"];
 
 interface Forward {
   host: number;
@@ -78,7 +77,7 @@ export class PortForwarder {
       try {
         await this.listen(guest, forward, "127.0.0.1");
         await this.listen(guest, forward, "::1").catch((error) => {
-          if (!NO_IPV6.includes(errorCode(error) ?? "")) throw error;
+          if (!lacksIpv6(error)) throw error;
         });
         this.forwards.set(guest, forward);
       } catch (error) {

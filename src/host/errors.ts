@@ -16,6 +16,10 @@ export function errorCode(error: unknown): string | undefined {
   return (error as NodeJS.ErrnoException | undefined)?.code;
 }
 
+/** For an error in listening on `::1`. */
+export const lacksIpv6 = (error: unknown) =>
+  ["EADDRNOTAVAIL", "EAFNOSUPPORT"].includes(errorCode(error) ?? "");
+
 export function errorMessage(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

@@ -50,12 +50,16 @@ export function readRecord<Value>(path: string, format: number): Value | undefin
   } catch {
     throw new PinfoldError(`${path} is damaged: it is not JSON.`, "Restore it from a backup, or delete it.");
   }
-  if (record?.format !== format) {
-    throw new PinfoldError(
-      `${path} has format ${record?.format}, and this Pinfold reads format ${format}.`,
-      "Upgrade Pinfold to the release that wrote it.",
-    );
-  }
+  checkFormat(path, record?.format, format);
   const { format: _format, ...value } = record;
   return value as Value;
+}
+
+/** Refuses a stored file in a format that this release does not know. */
+export function checkFormat(path: string, found: unknown, known: number): void {
+  if (found === known) return;
+  throw new PinfoldError(
+    `${path} has format ${found}, and this Pinfold reads format ${known}.`,
+    "Upgrade Pinfold to the release that wrote it.",
+  );
 }

@@ -1,5 +1,4 @@
 import { closeSync, constants, fsyncSync, ftruncateSync, openSync, writeSync } from "node:fs";
-import { PinfoldError } from "../host/errors.ts";
 import { readIfPresent, writeAtomically } from "../host/files.ts";
 
 const LINE_FEED = 0x0a;
@@ -22,15 +21,6 @@ export function* readLines(path: string): Generator<unknown> {
     yield value;
     start = end + 1;
   }
-}
-
-/** Refuses a log whose header gives a format that this release does not know. */
-export function checkFormat(path: string, found: unknown, known: number): void {
-  if (found === known) return;
-  throw new PinfoldError(
-    `${path} has format ${found}, and this Pinfold reads format ${known}.`,
-    "Upgrade Pinfold to the release that wrote it.",
-  );
 }
 
 /** A private file that grows at its end. An append that fails, as on a full disk, leaves nothing behind. */

@@ -45,6 +45,7 @@ export async function runBattery(
   signal: AbortSignal,
 ): Promise<Outcome> {
   using _lock = await takeTurn(yard, signal);
+  signal.throwIfAborted();
   await using trial = new Trial(yard, supervisor);
   const applicable = checks.filter((check) => check.applies?.(trial) ?? true);
   if (applicable.length === 0) throw new PinfoldError("None of these checks applies to this yard.");

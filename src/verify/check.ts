@@ -18,7 +18,7 @@ export interface Check {
   run(trial: Trial): Promise<Verdict>;
 }
 
-export const REBUILD = "Run `pinfold destroy`. If a new yard fails too, reinstall Pinfold and report it.";
+const REBUILD = "Run `pinfold destroy`. If a new yard fails too, reinstall Pinfold and report it.";
 
 const MAX_LISTED = 4;
 const MAX_ITEM_LENGTH = 160;

@@ -1,12 +1,11 @@
 import { createSocket } from "node:dgram";
 import { once } from "node:events";
 import { type AddressInfo, createServer, type Socket } from "node:net";
-import { errorCode } from "../host/errors.ts";
+import { errorCode, lacksIpv6 } from "../host/errors.ts";
 import type { Trial } from "./trial.ts";
 
 const MAX_HEARD = 100;
 const MAX_MESSAGE_BYTES = 100;
-const NO_IPV6 = ["EADDRNOTAVAIL", "EAFNOSUPPORT"];
 
 /** One port of the host's loopback, in TCP and UDP, IPv4 and IPv6, until the trial ends. */
 export class Listener {
@@ -27,7 +26,7 @@ export class Listener {
       } catch (error) {
         // The port was free for TCP over IPv4 only.
         if (errorCode(error) === "EADDRINUSE" && listener.port !== 0) continue;
-        if (listener.port === 0 || !NO_IPV6.includes(errorCode(error) ?? "")) throw error;
+        if (listener.port === 0 || !lacksIpv6(error)) throw error;
         listener.hasIpv6 = false;
         return listener;
       }

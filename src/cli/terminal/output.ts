@@ -1,4 +1,4 @@
-import { styleText } from "node:util";
+import { stripVTControlCharacters, styleText } from "node:util";
 import { escapeLine, escapeText } from "../../host/text.ts";
 
 /** The options that every verb has. */
@@ -33,6 +33,11 @@ export function printTable(rows: string[][], stream: NodeJS.WriteStream = proces
     const padded = row.map((cell, column) => cell.padEnd(widths[column] ?? 0));
     stream.write(`${padded.join("  ").trimEnd()}\n`);
   }
+}
+
+/** Indented, so that nothing from the VM passes for a line of ours. */
+export function showYardLine(line: string): void {
+  process.stderr.write(`  ${escapeText(stripVTControlCharacters(line))}\n`);
 }
 
 /** One line for the user, beside the results. */

@@ -1,4 +1,5 @@
-import { AppendLog, checkFormat, encodeLines, readLines } from "../append-log.ts";
+import { checkFormat } from "../../host/files.ts";
+import { AppendLog, encodeLines, readLines } from "../append-log.ts";
 
 const FORMAT = 1;
 

@@ -2,7 +2,8 @@ import { closeSync, mkdirSync, openSync, readdirSync, readSync, rmSync, statSync
 import { join } from "node:path";
 import { crc32 } from "node:zlib";
 import { PinfoldError } from "../../host/errors.ts";
-import { checkFormat, readLines } from "../append-log.ts";
+import { checkFormat } from "../../host/files.ts";
+import { readLines } from "../append-log.ts";
 import { type Block, Checkpoint, type Header, JOURNAL_FORMAT, type Line } from "./checkpoint.ts";
 
 const LOG_NAME = /^(\d+)\.log$/;

@@ -1,8 +1,8 @@
 import * as fs from "node:fs";
 import { expect, test } from "vitest";
 import { named, TestGuest } from "../../../test/support/fuse-guest.ts";
-import { InotifyWatcher } from "../disk/linux/watcher.ts";
 import { Opcode } from "../../link/fuse.ts";
+import { InotifyWatcher } from "../disk/linux/watcher.ts";
 
 /** Makes these files, old enough for their times to be trusted. */
 async function plant(guest: TestGuest, ...paths: string[]) {

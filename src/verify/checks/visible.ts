@@ -1,32 +1,19 @@
-import { get } from "node:http";
+import { connect } from "node:net";
 import * as z from "zod";
+import { askEngine } from "../../engine/api.ts";
 import { BOX_NAME } from "../../link/guest-layout.ts";
 import { firstIdOf } from "../../link/tiles.ts";
 import { type Check, control, judge } from "../check.ts";
 import type { Trial } from "../trial.ts";
 import { listProcesses } from "./processes.ts";
 
-const MAX_LISTING_BYTES = 16 << 20;
-const TIMEOUT_MS = 5 * 60_000;
 const SHORT_ID_LENGTH = 12;
 
 const listing = z.array(z.object({ Id: z.string(), Names: z.array(z.string()) }));
 
 /** As `docker ps --all` on the host asks. */
-async function listedOnHost({ yard }: Trial) {
-  const request = { socketPath: yard.engineSocket, path: "/containers/json?all=true", agent: false };
-  const reply = await new Promise<AsyncIterable<Buffer>>((resolve, reject) => {
-    get({ ...request, signal: AbortSignal.timeout(TIMEOUT_MS) }, resolve).on("error", reject);
-  });
-  let text = "";
-  for await (const bytes of reply) {
-    text += bytes.toString("latin1");
-    control(text.length <= MAX_LISTING_BYTES, "the engine's list of containers is too long");
-  }
-  const { data } = listing.safeParse(JSON.parse(text));
-  control(data, "the engine's socket on the host gave no list of containers");
-  return data;
-}
+const listedOnHost = ({ yard }: Trial) =>
+  askEngine(connect(yard.engineSocket), "/containers/json?all=true", listing);
 
 /** Whichever Podman started it, a running container has a conmon. Those of a tile's engine are the tile's. */
 function running({ processes }: Awaited<ReturnType<typeof listProcesses>>): string[] {
