@@ -1,4 +1,8 @@
 import { readFileSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+
+/** A yard is idle once its engine's API service has ended, a minute after its last client. */
+export const untilIdle = () => sleep(75_000);
 
 export function median(values: number[]): number {
   const sorted = values.toSorted((left, right) => left - right);

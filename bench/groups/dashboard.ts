@@ -1,6 +1,4 @@
-import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Browser } from "playwright-core";
 import { BASE_IMAGE } from "../../src/link/guest-layout.ts";
 import {
@@ -10,13 +8,13 @@ import {
   type TestDashboard,
 } from "../../test/support/dashboard.ts";
 import { succeeded, TestRepository } from "../../test/support/host.ts";
+import { percentOfCore, processesOf } from "../../test/support/processes.ts";
 import type { Bench } from "../group.ts";
-import { median, medians, seconds } from "../measure.ts";
+import { median, medians, seconds, untilIdle } from "../measure.ts";
 import { makeRepository } from "../share/trees.ts";
 
 const LOG_ROWS = 100_000;
-const IDLE_SECONDS = 15;
-const TICKS_PER_SECOND = 100;
+const IDLE_MS = 15_000;
 const LARGE = { files: 100_000, changed: 3000, held: 2000 };
 
 /** What shows that a page has its data. */
@@ -93,24 +91,10 @@ async function reportLongLog({ browser, dashboard, repository, report }: Session
   report({ name: "filter it", unit: "s", pinfold: await seconds(filter) });
 }
 
-function cpuSeconds(pid: number): number {
-  const [user = 0, system = 0] = readFileSync(`/proc/${pid}/stat`, "utf8")
-    .replace(/.*\) /s, "")
-    .split(" ")
-    .slice(11)
-    .map(Number);
-  return (user + system) / TICKS_PER_SECOND;
-}
-
 async function reportIdleCost({ browser, dashboard, repository, report }: Session): Promise<void> {
-  const { pids, fileServer } = await repository.json("status");
-  const total = (group: number[]) => group.reduce((sum, pid) => sum + cpuSeconds(pid), 0);
-  const percentOf = async (group: number[]) => {
-    const before = total(group);
-    await sleep(IDLE_SECONDS * 1000);
-    return ((total(group) - before) / IDLE_SECONDS) * 100;
-  };
-  const yard = [pids.vm, pids.supervisor, fileServer.pid];
+  const percentOf = (pids: number[]) => percentOfCore(pids, IDLE_MS);
+  const yard = processesOf(await repository.json("status"));
+  await untilIdle();
   const unwatched = await percentOf(yard);
   await using page = await dashboard.open(browser);
   await page.locator(READY.fence).waitFor();

@@ -6,7 +6,7 @@ import { succeeded } from "../../test/support/host.ts";
 import { yardPaths } from "../../test/support/in-vm.ts";
 import { percentOfCore, processesOf } from "../../test/support/processes.ts";
 import type { Bench } from "../group.ts";
-import { median, seconds } from "../measure.ts";
+import { median, seconds, untilIdle } from "../measure.ts";
 import { installExample, START_EXAMPLE } from "../stock/example.ts";
 import { StockVm } from "../stock/stock-vm.ts";
 
@@ -40,7 +40,7 @@ export async function resume({ host, report }: Bench): Promise<void> {
     samples.saved.push(statSync(savedFiles(yardPaths(repository)).memory).size / 2 ** 20);
     samples.back.push(await seconds(() => Promise.all([pinfold("run", "--", "true"), answers(port)])));
   }
-  await sleep(IDLE_MS);
+  await untilIdle();
   const idle = await percentOfCore(processesOf(await repository.json("status")), IDLE_MS);
   await pinfold("destroy", "--yes");
 

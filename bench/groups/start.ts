@@ -1,8 +1,7 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { succeeded, type TestRepository } from "../../test/support/host.ts";
 import { percentOfCore, processesOf } from "../../test/support/processes.ts";
 import type { Bench } from "../group.ts";
-import { medians, pssMegabytes, seconds } from "../measure.ts";
+import { medians, pssMegabytes, seconds, untilIdle } from "../measure.ts";
 import type { StockVm } from "../stock/stock-vm.ts";
 
 const COUNT = 3;
@@ -32,7 +31,7 @@ export async function start({ host, stock, newStock, report }: Bench): Promise<v
   const first = await medians({ yard: startYard, stock: startStock }, { rounds: COUNT, warmUps: 0 });
   compare("new repository to first command, engine answering", "s", first, 10);
 
-  await sleep(IDLE_MS);
+  await untilIdle();
   const statuses = await Promise.all(yards.map((repository) => repository.json("status")));
   const memory = {
     yard: pssMegabytes(statuses.flatMap(processesOf)),

@@ -93,7 +93,7 @@ test("freed memory goes back to the host, the template is untouched, and an idle
       .poll(() => guestMegabytes(status), { message: start, timeout: 180_000 })
       .toBeLessThan(full - 400);
     if (mapped().isFile()) expect(mapped()).toMatchObject({ blocks, mtimeMs });
-    await expect.poll(() => percentOfCore(processesOf(status), 10_000), { timeout: 120_000 }).toBeLessThan(2);
+    await expect.poll(() => percentOfCore(processesOf(status), 10_000), { timeout: 180_000 }).toBeLessThan(2);
     console.log(
       start,
       full,

@@ -93,12 +93,26 @@ test("under a passphrase a yard starts locked with no terminal, and a terminal u
   await expect.poll(async () => (await builder())?.state).toBe("running");
 
   await run("down");
-  terminal.type("clear; pinfold tile exec builder -- ls /resources/store");
+  expect(await repository.pinfold(["run", "true"])).toMatchObject({
+    status: 125,
+    stderr: expect.stringContaining("locked"),
+  });
+  expect((await repository.json("status")).suspended).toBe(true);
+  terminal.type("clear; pinfold tile exec builder -- sh -c 'echo rea''dy; read folder; ls $folder'");
   await expect.poll(terminal.screen).toContain("The passphrase");
   terminal.type(PASSPHRASE);
-  await expect.poll(terminal.screen, { timeout: 180_000 }).toContain("whiteout");
+  await expect.poll(terminal.screen, { timeout: 180_000 }).toContain("ready");
+  terminal.type("/resources/store");
+  await expect.poll(terminal.screen).toContain("whiteout");
 
-  await run("down", "--shutdown");
+  await run("down");
+  terminal.type("clear; pinfold down --shutdown");
+  await expect.poll(terminal.screen).toContain("The passphrase");
+  terminal.type("forgotten");
+  await expect.poll(terminal.screen).toContain("without asking them");
+  terminal.press("y");
+  await expect.poll(terminal.screen).toContain("The yard is stopped");
+  expect((await repository.json("status")).suspended).toBe(false);
   const env = { PINFOLD_PASSPHRASE_FILE: "../passphrase" };
   succeeded(await repository.pinfold(["tile", "exec", "builder", "--", "true"], { env }));
 });
