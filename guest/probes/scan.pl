@@ -6,7 +6,7 @@
 # It is Perl, which git depends on, because Node takes seconds to start under emulation.
 use strict;
 use warnings;
-use Digest::SHA qw(sha256_hex);
+use Digest::SHA qw(sha256_hex sha512);
 use Storable qw(retrieve store);
 use Time::HiRes qw(lstat);
 
@@ -16,7 +16,7 @@ use constant TOO_LARGE => [['too-large', 0, '']];
 
 my ($tag, $rules, $decoy, $head, $skipped_prefix, @shares) = @ARGV;
 my $edition = sha256_hex($rules);
-my ($new, $batch_bytes, @batch, @files, @stores) = (0, 0);
+my ($new, $batch_bytes, @batch, @files, @stores, %by_text) = (0, 0);
 
 sub tell_host { print map { "$_\0" } @_ }
 
@@ -75,7 +75,8 @@ sub scan {
   $new++;
   run_batch() if $batch_bytes > BATCH_BYTES || @batch >= BATCH_FILES;
   defined read $handle, my $text, $size or return;
-  return add($text);
+  # Most files are in git's store too.
+  return $by_text{ sha512($text) } //= add($text);
 }
 
 # Dependency folders are other file systems: they are the yard's own, and never were the host's.
