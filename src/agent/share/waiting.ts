@@ -13,6 +13,8 @@ function isReadable(fd: number, milliseconds: number): boolean {
   return poll(asked, 1, milliseconds) !== 0;
 }
 
+export const hasMore = (fd: number) => isReadable(fd, 0);
+
 /**
  * Stays awake for a moment in case more comes. A program's next request usually follows its last at once, and
  * putting an emulated processor to sleep and waking it costs more than this wait.

@@ -14,12 +14,8 @@ export interface Listings {
 type Seen = Link & { attributes: Attributes };
 
 function list(view: View, folder: Folder): Entry[] {
-  try {
-    return view.tree.list(view.pathOf(folder));
-  } catch {
-    // What cannot be reached is, to the guest, not there.
-    return [];
-  }
+  const path = view.nodes.pathOf(folder);
+  return path === undefined ? [] : view.entriesOf(path);
 }
 
 export function takeListings(view: View): Listings {

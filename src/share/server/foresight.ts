@@ -1,4 +1,6 @@
 import { Hint } from "../../link/share.ts";
+import type { BytePath } from "../tree.ts";
+import { LookAhead } from "./look-ahead.ts";
 import type { Folder, Node } from "./nodes.ts";
 import type { Orders } from "./orders.ts";
 import type { Exchange, Teller } from "./teller.ts";
@@ -18,15 +20,17 @@ const MAX_HINTED_NAMES = 4000;
 /** Listing this many names costs about as much as one more lookup that crosses. */
 const NAMES_PER_MISS = 32;
 const MISSES_BEFORE_NAMES = 2;
+const FIRST_PAGES = 8;
 /** After this many single lookups in a folder the guest is asked to list this many pages of it. */
 const PAGES_AFTER_HITS = new Map([
-  [2, 8],
+  [2, FIRST_PAGES],
   [32, 128],
   [512, 1024],
 ]);
 
 /** Guesses what the guest will ask next, and sends the answers along with a reply. */
 export class Foresight {
+  private readonly lookAhead: LookAhead;
   private budget = 0;
   private lastReadAt = Number.NEGATIVE_INFINITY;
 
@@ -34,7 +38,9 @@ export class Foresight {
     private readonly view: View,
     private readonly teller: Teller,
     private readonly orders: Orders,
-  ) {}
+  ) {
+    this.lookAhead = new LookAhead(view);
+  }
 
   /** A file is being read from its start. In a streak, more and more of its folder is sent ahead. */
   afterRead(exchange: Exchange, node: Node): void {
@@ -77,8 +83,9 @@ export class Foresight {
   /** A file was looked up by itself. Programs such as git then do the same for all its neighbours. */
   afterHit(folder: Folder): void {
     const pages = PAGES_AFTER_HITS.get(++folder.hits);
-    const split = pages && this.teller.namesAreCached(folder) && this.view.split(this.view.pathOf(folder));
-    if (split) this.orders.list({ share: split.share, folder: split.below, pages });
+    if (!this.teller.namesAreCached(folder)) return;
+    if (pages) this.list(this.view.pathOf(folder), pages);
+    for (const path of this.lookAhead.after(folder)) this.list(path, FIRST_PAGES);
   }
 
   sendNames(exchange: Exchange, folder: Folder, names: string[]): void {
@@ -87,6 +94,11 @@ export class Foresight {
       node: folder.id,
       payload: Buffer.from(names.join("/"), "latin1"),
     });
+  }
+
+  private list(path: BytePath, pages: number): void {
+    const split = this.view.split(path);
+    if (split) this.orders.list({ share: split.share, folder: split.below, pages });
   }
 
   private sendContents(exchange: Exchange, node: Node): void {

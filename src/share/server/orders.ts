@@ -10,7 +10,9 @@ const MAX_QUEUED_REPLAYS = 16_384;
 /** A command waits for this many replays, so that it does not get events from before its time. */
 const AWAITED_REPLAYS = 64;
 const MAX_STALE_NODES = 64;
-const MAX_QUEUED_LISTS = 8;
+const MAX_QUEUED_LISTS = 1024;
+/** Invalidations wait behind them. */
+const LISTS_PER_ORDER = 16;
 const REPEAT_AFTER_MS = 100;
 /** Longer than a request takes to cross and be made again, also under emulation. */
 const QUIET_MS = 20;
@@ -18,6 +20,15 @@ const LOOK_INTERVAL_MS = 1000;
 const SHRINK_INTERVAL_MS = 5000;
 
 type Listing = NonNullable<Order["list"]>[number];
+
+function takeFirst<Value>(queue: Map<string, Value>, count: number): Value[] {
+  const taken: Value[] = [];
+  for (const [key, value] of queue) {
+    queue.delete(key);
+    if (taken.push(value) === count) break;
+  }
+  return taken;
+}
 
 /** What the guest has yet to be told. One order is under way at a time, and the rest gather behind it. */
 export class Orders {
@@ -32,6 +43,7 @@ export class Orders {
   private readonly repeats = new Map<string, Invalidation>();
   private readonly replays: Script[] = [];
   private readonly queuedWrites = new Set<string>();
+  private readonly lists = new Map<string, Listing>();
   private extras: Order = {};
   private underWay: Order | undefined;
   private readonly done = { invalidations: 0, replays: 0, orders: 0 };
@@ -90,7 +102,8 @@ export class Orders {
   }
 
   list(listing: Listing): void {
-    this.extras.list = [...(this.extras.list ?? []), listing].slice(-MAX_QUEUED_LISTS);
+    if (this.isFinishing || this.lists.size >= MAX_QUEUED_LISTS) return;
+    this.lists.set(`${listing.share}${listing.folder}`, listing);
     this.planSend();
   }
 
@@ -132,6 +145,7 @@ export class Orders {
   finish(): Promise<void> {
     this.repeat();
     this.isFinishing = true;
+    this.lists.clear();
     return this.waitUntil(() => this.invalidations.size === 0 && this.replays.length === 0);
   }
 
@@ -193,11 +207,7 @@ export class Orders {
 
   private sendNext(): void {
     if (this.underWay || this.quietTimer) return;
-    const invalidate: Invalidation[] = [];
-    for (const [key, invalidation] of this.invalidations) {
-      this.invalidations.delete(key);
-      if (invalidate.push(invalidation) === INVALIDATIONS_PER_ORDER) break;
-    }
+    const invalidate = takeFirst(this.invalidations, INVALIDATIONS_PER_ORDER);
     // A watcher that is told of a change must find it, so every invalidation goes first.
     if (this.invalidations.size === 0) this.scripts = this.replays.splice(0, MAX_REPLAYS);
     if (this.scripts.length > 0) this.queuedWrites.clear();
@@ -208,6 +218,9 @@ export class Orders {
     }
     if (invalidate.length > 0) order.invalidate = invalidate;
     if (this.scripts.length > 0) order.replay = this.scripts.map((script) => script.replay);
+    // Nobody should wait for a guess.
+    const isAwaited = this.waiters.length > 0 || this.scripts.length > 0;
+    if (this.lists.size > 0 && !isAwaited) order.list = takeFirst(this.lists, LISTS_PER_ORDER);
     if (Object.keys(order).length === 0) return;
     this.extras = {};
     this.underWay = order;

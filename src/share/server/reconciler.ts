@@ -118,7 +118,7 @@ export class Reconciler {
     const path = this.view.nodes.pathOf(folder);
     if (path === undefined) return;
     const gone = new Map(folder.children);
-    const entries = this.list(path);
+    const entries = this.view.entriesOf(path);
     // Looked at after the listing, so that it covers every name in that.
     const own = folder.parent && this.stat({ folder: folder.parent, name: folder.name });
     const mayHaveNewNames = !own || since === Number.POSITIVE_INFINITY || changedSince(own, since);
@@ -193,14 +193,6 @@ export class Reconciler {
     } catch {
       // What cannot be reached is, to the guest, not there.
       return undefined;
-    }
-  }
-
-  private list(path: BytePath) {
-    try {
-      return this.view.tree.list(path);
-    } catch {
-      return [];
     }
   }
 }

@@ -2,7 +2,7 @@ import { ENGINE_GID, ENGINE_UID } from "../../link/guest-layout.ts";
 import { PLACEHOLDER_UID } from "../../link/share.ts";
 import type { Watcher } from "../disk/watcher.ts";
 import { isWithin } from "../identity.ts";
-import { type Attributes, type BytePath, fsError, type OpenFile, type Tree } from "../tree.ts";
+import { type Attributes, type BytePath, type Entry, fsError, type OpenFile, type Tree } from "../tree.ts";
 import { Folder, type Node, Nodes } from "./nodes.ts";
 import { copyForWriting, OpenFiles } from "./open-files.ts";
 import { type Volatility, volatilityOf } from "./volatility.ts";
@@ -79,6 +79,15 @@ export class View {
       if (attributes && node.fits(attributes)) return { path, attributes };
     }
     return undefined;
+  }
+
+  /** What cannot be reached is, to the guest, not there. */
+  entriesOf(path: BytePath): Entry[] {
+    try {
+      return this.tree.list(path);
+    } catch {
+      return [];
+    }
   }
 
   locate(node: Node): { path: BytePath; attributes: Attributes } {
