@@ -4,7 +4,7 @@ import { grantsNamed, type Ruling, recordRuling } from "../tiles/decisions.ts";
 import { type Grant, grantsOf } from "../tiles/grants.ts";
 import { connect } from "./client.ts";
 import { policyFiles, type Yard } from "./paths.ts";
-import { attendTile, type TileView, tileStore } from "./tiles.ts";
+import { attendTile, showTile, type TileView, tileStore } from "./tiles.ts";
 
 export type { AuditEntry, Grant, Ruling };
 
@@ -28,7 +28,8 @@ export async function decideGrants(yard: Yard, ruling: Ruling): Promise<TileView
   if (ruling.verb !== "approve" && grants.some(({ inEffect }) => inEffect)) {
     using supervisor = await connect(yard);
     // A yard that cannot kill the tile stops, and the decision has to be stored all the same.
-    await supervisor?.call("tiles.halt", ruling.tile).catch(() => {});
+    const isDone = await supervisor?.call("tiles.withdraw", ruling).catch(() => false);
+    if (isDone) return showTile(yard, ruling.tile);
   }
   await recordRuling(store, ruling, ceiling);
   return attendTile(yard, ruling.tile);

@@ -1,9 +1,11 @@
+import { readCeiling } from "../../config/ceiling.ts";
 import type { Config } from "../../config/schema.ts";
 import { registriesConf } from "../../gateway/settings/guest-settings.ts";
 import { bridgeChannels } from "../../link/bridge.ts";
 import type { Channel } from "../../link/channel.ts";
 import type { ExecRequest } from "../../link/exec.ts";
 import { CODE_DIR } from "../../link/tiles.ts";
+import { type Ruling, recordRuling } from "../../tiles/decisions.ts";
 import { LIST_NESTED, parseNested } from "../../tiles/nested.ts";
 import { TileAgent } from "../../tiles/running/agent.ts";
 import { Fleet, type Identities } from "../../tiles/running/fleet.ts";
@@ -65,8 +67,13 @@ export async function startTiles(context: PartContext, network: NetworkPart) {
         await fleet.update();
         await fleet.settled(tile);
       },
-      /** Kills a tile, and keeps it from starting until `tiles.attend`. */
-      "tiles.halt": (tile: string) => fleet.halt(tile),
+      /** Takes a grant away. Done here, so that a command that is killed does not leave it half done. */
+      "tiles.withdraw": async (ruling: Ruling) => {
+        await fleet.halt(ruling.tile);
+        await recordRuling(store, ruling, readCeiling(policyFiles()));
+        await fleet.attend(ruling.tile);
+        return true;
+      },
       "tiles.forget": (tile: string) => fleet.forget(tile),
       "tiles.probe": (request: ProbeRequest) => probes.run(request),
       "tiles.nested": async (tile: string) => {
