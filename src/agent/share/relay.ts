@@ -27,13 +27,11 @@ import type { Mailbox } from "../dependencies/mounter.ts";
 import { Memory } from "../system/memory.ts";
 import { Hints } from "./hints.ts";
 import { KernelCache } from "./kernel-cache.ts";
+import { RequestQueue } from "./queue.ts";
 import { type StaleNodes, staleBetween } from "./stale-nodes.ts";
-import { hasMore, linger } from "./waiting.ts";
 
 /** FORGETs need no reply, so they wait for the next request that crosses, up to this many bytes of them. */
 const MAX_WAITING_BYTES = 2 * PAGE_BYTES;
-/** How many requests may go ahead of the lookup that has waited longest. */
-const MAX_PASSING = 4;
 const POINTER_REQUEST_BYTES = InHeader.bytes + Pointer.bytes;
 
 function absentReply(): string {
@@ -52,12 +50,11 @@ export class Relay {
   private readonly envelope = new Memory(MAX_ENVELOPE_BYTES);
   private readonly pointer = new Memory(POINTER_REQUEST_BYTES);
   private readonly hints = new Hints();
+  private readonly queue: RequestQueue;
   private readonly cache: KernelCache;
   private readonly dependencies: DependencyFolders;
   /** Where the current request starts, after the FORGETs that are waiting. */
   private at = 0;
-  private readonly lookups: string[] = [];
-  private passed = 0;
   private seenStale = 0;
   private endedFolder = 0;
   private endedAt = 0;
@@ -71,13 +68,14 @@ export class Relay {
     mailbox: Mailbox,
   ) {
     this.dependencies = new DependencyFolders(mailbox, this.request);
+    this.queue = new RequestQueue(device, this.request);
     this.cache = new KernelCache(device);
   }
 
   /** Waits for a request and deals with it. */
   serveOne(): void {
     const { request, at } = this;
-    const end = at + this.nextRequest();
+    const end = at + this.queue.next(at);
     const opcode = request.u32(at + InHeader.opcode);
     if (opcode === Opcode.forget || opcode === Opcode.batchForget) {
       this.at = end < MAX_WAITING_BYTES ? end : 0;
@@ -99,26 +97,6 @@ export class Relay {
     // Every isatty() on a file asks, and the kernel never learns the answer.
     else if (opcode === Opcode.ioctl) this.reply("", constants.errno.ENOTTY);
     else this.cross(node, end);
-  }
-
-  /**
-   * Git looks files up on twenty threads. In the kernel's order, the listings that would spare it most of that
-   * would get one turn in twenty-one. So a lookup lets other requests pass.
-   */
-  private nextRequest(): number {
-    const { request, device, at, lookups } = this;
-    if (lookups.length === 0) linger(device);
-    while (lookups.length === 0 || (this.passed < MAX_PASSING && hasMore(device))) {
-      const length = request.readRequest(device, at);
-      const isLookup = request.u32(at + InHeader.opcode) === Opcode.lookup;
-      if (!isLookup || (lookups.length === 0 && !hasMore(device))) {
-        if (lookups.length > 0) this.passed++;
-        return length;
-      }
-      lookups.push(request.bytes.toString("latin1", at, at + length));
-    }
-    this.passed = 0;
-    return request.bytes.write(lookups.shift() ?? "", at, "latin1");
   }
 
   private recall(opcode: number, node: number, end: number): string | undefined {
@@ -164,7 +142,7 @@ export class Relay {
       this.receive();
     } while (envelope.u32(Envelope.flags) & EnvelopeFlag.sendAgain);
     this.at = 0;
-    this.endedFolder = 0;
+    if (this.request.u32(at + InHeader.opcode) !== Opcode.lookup) this.endedFolder = 0;
 
     const length = envelope.u32(Envelope.length);
     const flags = envelope.u32(Envelope.flags);

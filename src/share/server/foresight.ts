@@ -84,8 +84,10 @@ export class Foresight {
   afterHit(folder: Folder): void {
     const pages = PAGES_AFTER_HITS.get(++folder.hits);
     if (!this.teller.namesAreCached(folder)) return;
-    if (pages) this.list(this.view.pathOf(folder), pages);
     for (const path of this.lookAhead.after(folder)) this.list(path, FIRST_PAGES);
+    // In a streak, the program would have left a small folder before its turn came.
+    if (pages && !(pages === FIRST_PAGES && this.lookAhead.isInStreak))
+      this.list(this.view.pathOf(folder), pages);
   }
 
   sendNames(exchange: Exchange, folder: Folder, names: string[]): void {

@@ -21,6 +21,10 @@ export class LookAhead {
 
   constructor(private readonly view: View) {}
 
+  get isInStreak(): boolean {
+    return this.lookups >= LOOKUPS_BEFORE_STREAK;
+  }
+
   /** A file that the guest did not know was looked up in this folder. Gives no folder twice in a streak. */
   after(folder: Folder): BytePath[] {
     const now = performance.now();
@@ -31,7 +35,8 @@ export class LookAhead {
     }
     this.lastAt = now;
     const path = this.view.pathOf(folder);
-    if (++this.lookups < LOOKUPS_BEFORE_STREAK || this.given.has(path)) return [];
+    this.lookups++;
+    if (!this.isInStreak || this.given.has(path)) return [];
     this.given.add(path);
     const next: BytePath[] = [];
     for (const each of this.following(folder)) {
@@ -44,8 +49,11 @@ export class LookAhead {
 
   private *following(folder: Folder): Generator<BytePath> {
     yield* this.below(this.view.pathOf(folder));
-    for (let at = folder; at.parent && at.parent !== this.view.nodes.root; at = at.parent)
-      yield* this.below(this.view.pathOf(at.parent), at.name);
+    for (let at = folder; at.parent && at.parent !== this.view.nodes.root; at = at.parent) {
+      const above = this.view.pathOf(at.parent);
+      if (!this.given.has(above)) yield above;
+      yield* this.below(above, at.name);
+    }
   }
 
   /** Depth first and by name, which is the order of the index. */
