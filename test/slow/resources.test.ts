@@ -87,9 +87,14 @@ test("under a passphrase a yard starts locked with no terminal, and a terminal u
   await expect.poll(async () => (await builder())?.problem).toContain("is locked");
 
   using terminal = new Terminal(repository);
-  terminal.type("pinfold key unlock");
-  await expect.poll(terminal.screen).toContain("The passphrase");
-  terminal.type(PASSPHRASE);
+  const answer = async (command: string, passphrase: string) => {
+    terminal.type("clear");
+    await expect.poll(terminal.screen).not.toContain("The passphrase");
+    terminal.type(command);
+    await expect.poll(terminal.screen).toContain("The passphrase");
+    terminal.type(passphrase);
+  };
+  await answer("pinfold key unlock", PASSPHRASE);
   await expect.poll(async () => (await builder())?.state).toBe("running");
 
   await run("down");
@@ -98,17 +103,13 @@ test("under a passphrase a yard starts locked with no terminal, and a terminal u
     stderr: expect.stringContaining("locked"),
   });
   expect((await repository.json("status")).suspended).toBe(true);
-  terminal.type("clear; pinfold tile exec builder -- sh -c 'echo rea''dy; read folder; ls $folder'");
-  await expect.poll(terminal.screen).toContain("The passphrase");
-  terminal.type(PASSPHRASE);
+  await answer("pinfold tile exec builder -- sh -c 'echo rea''dy; read folder; ls $folder'", PASSPHRASE);
   await expect.poll(terminal.screen, { timeout: 180_000 }).toContain("ready");
   terminal.type("/resources/store");
   await expect.poll(terminal.screen).toContain("whiteout");
 
   await run("down");
-  terminal.type("clear; pinfold down --shutdown");
-  await expect.poll(terminal.screen).toContain("The passphrase");
-  terminal.type("forgotten");
+  await answer("pinfold down --shutdown", "forgotten");
   await expect.poll(terminal.screen).toContain("without asking them");
   terminal.press("y");
   await expect.poll(terminal.screen).toContain("The yard is stopped");
