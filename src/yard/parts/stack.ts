@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import type { Config } from "../../config/schema.ts";
+import { BoxProgress } from "../../engine/box-progress.ts";
 import { ContainerCensus } from "../../engine/census.ts";
 import { ContainerWatch } from "../../engine/container-watch.ts";
 import { type Container, inspectContainer } from "../../engine/containers.ts";
@@ -63,6 +64,7 @@ export async function startStack(
   /** Undefined while the box may differ from the recipe. */
   let boxMade: Promise<void> | undefined = recipeOfBox && Promise.resolve();
   let boxTurn: Promise<unknown> = Promise.resolve();
+  const boxProgress = new BoxProgress();
 
   async function configure({ box: { ports: declared, ...wanted } }: Config): Promise<void> {
     if (!isDeepStrictEqual(recipe, wanted)) boxMade = undefined;
@@ -77,7 +79,7 @@ export async function startStack(
   async function remakeBox(request: ExecRequest): Promise<void> {
     const explain = await network.beforeCommand({ ...request });
     try {
-      const order = { guest, recipe, shares, say };
+      const order = { guest, recipe, shares, say: (step: string) => boxProgress.begin(step) };
       recipeOfBox = undefined;
       await makeBox(order);
       recipeOfBox = order.recipe;
@@ -85,13 +87,15 @@ export async function startStack(
       boxMade = undefined;
       const denials = await explain(1);
       throw new PinfoldError(errorMessage(error), denials.join("\n") || (error as PinfoldError).fix);
+    } finally {
+      boxProgress.end();
     }
   }
 
-  function ensureBox(request: ExecRequest): Promise<void> {
+  function ensureBox(request: ExecRequest, tell: Say): Promise<void> {
     boxMade ??= boxTurn.then(() => remakeBox(request));
     boxTurn = boxMade.catch(() => {});
-    return boxMade;
+    return boxProgress.follow(boxMade, tell);
   }
 
   await ports.set("containers", containersPorts);
@@ -124,7 +128,7 @@ export async function startStack(
         return [];
       };
       try {
-        await Promise.all([request.where === "box" && ensureBox(request), catchUp()]);
+        await Promise.all([request.where === "box" && ensureBox(request, tell), catchUp()]);
         request.hostsFile = await names.hostsFileFor(request.cwd);
         for (const { guest, host } of await ports.set(request, request.publish ?? [])) {
           if (host === guest) tell(`Port ${guest} is published on the host: ${addressOf(host, guest)}`);
