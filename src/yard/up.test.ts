@@ -44,3 +44,18 @@ test.each([undefined, "A=1\n", "# COMPOSE_FILE=dev.yaml\n", "COMPOSE_FILE=\r\n",
   "up only starts the yard if its .env is %j",
   async (text) => expect(await runsCompose(text)).toBe(false),
 );
+
+test("up gives a notice once, though each of its commands ends with it", async () => {
+  vi.mocked(runInBox).mockImplementation(async (_supervisor, _command, { notice }) => {
+    notice("1 change is held");
+    return 0;
+  });
+  const call = async (name: string) => (name === "stack.ports" ? [] : true);
+  const notice = vi.fn();
+  await bringUpStack({ call } as unknown as Supervisor, {
+    ...{ cwd: "/", shares: [], files: ["compose.yaml"], profiles: [], env: {}, timeoutSeconds: 1 },
+    progress: { stage() {}, notice },
+    onLine() {},
+  });
+  expect(notice.mock.calls).toEqual([["1 change is held"]]);
+});

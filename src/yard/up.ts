@@ -42,8 +42,14 @@ export async function bringUpStack(supervisor: Supervisor, order: StackOrder): P
   const onLine = (line: string) => {
     if (!PROGRESS_BAR.test(line)) order.onLine(line);
   };
+  // Each of the commands below ends with the yard's standing notices, such as that of a held change.
+  const told = new Set<string>();
+  const notice = (line: string) => {
+    if (!told.has(line)) progress.notice(line);
+    told.add(line);
+  };
   const run = (argv: string[], onResult = onLine) =>
-    runInBox(supervisor, { argv, cwd, env }, { stdout: onResult, stderr: onLine, notice: progress.notice });
+    runInBox(supervisor, { argv, cwd, env }, { stdout: onResult, stderr: onLine, notice });
 
   if (await supervisor.call("stack.recheckBox")) await run(["true"]);
   if (!(await hasProject(supervisor, order))) return [];
