@@ -49,7 +49,7 @@ export async function bringUpStack(supervisor: Supervisor, order: StackOrder): P
     told.add(line);
   };
   const run = (argv: string[], onResult = onLine) =>
-    runInBox(supervisor, { argv, cwd, env }, { stdout: onResult, stderr: onLine, notice });
+    runInBox(supervisor, { argv, cwd, env, title: "up" }, { stdout: onResult, stderr: onLine, notice });
 
   if (await supervisor.call("stack.recheckBox")) await run(["true"]);
   if (!(await hasProject(supervisor, order))) return [];
