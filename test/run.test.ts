@@ -135,6 +135,15 @@ describe("a command", () => {
     await repository.sh(`kill ${pid}`);
   });
 
+  test("enters the box, though a process there has the number that the box has in the VM", async () => {
+    const box = Number(await repository.sh("podman inspect --format '{{.State.Pid}}' pinfold-box"));
+    const twin = `echo ${box - 1} >/proc/sys/kernel/ns_last_pid; sleep 30 </dev/null >/dev/null 2>&1 & echo $!`;
+    const made = await inVm(repository, "root", `nsenter --target ${box} --pid sh -c '${twin}'`);
+    expect(Number(made.stdout)).toBe(box);
+    // The first is served by a shell that was waiting in the box.
+    for (const _round of [1, 2]) expect(await repository.sh("hostname")).toBe("pinfold\n");
+  });
+
   test("sees the host's time after the VM's clock fell behind", async () => {
     expect((await inVm(repository, "root", "date -s '3 hours ago'")).status).toBe(0);
     const before = Date.now() / 1000;

@@ -39,5 +39,3 @@ export function parseCommandLine(args: string[]): CommandLine {
   const valuesOf = (name: string) => values.filter((found) => found.name === name).map(({ value }) => value);
   return { options, files: valuesOf("--file"), valuesOf, command };
 }
-
-export const quote = (word: string) => `'${word.replaceAll("'", "'\\''")}'`;

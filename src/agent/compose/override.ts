@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { START_INTERVAL_LABEL } from "../../link/stack.ts";
-import { quote } from "./command-line.ts";
+import { quote } from "../system/shell.ts";
 import type { Port, Project, Service } from "./project.ts";
 
 /** What keeps a worktree's stack apart from the others. */

@@ -18,6 +18,7 @@ const MOVE_MOUNT_F_EMPTY_PATH = 4;
 const MOVE_MOUNT_T_SYMLINKS = 0x10;
 const MS_SLAVE = 1n << 19n;
 const POLLIN = 1;
+const NAMESPACES = { user: "user", mount: "mnt", uts: "uts", ipc: "ipc", cgroup: "cgroup" };
 
 const pidfdOpen = checked("int pidfd_open(int pid, int flags)");
 const openTree = checked("int open_tree(int folder, const char *path, int flags)");
@@ -64,7 +65,10 @@ export class Box {
   }
 
   spawn(request: ExecRequest, stdio: number[], terminal?: number): Child {
-    const enter = ["--target", String(this.pid), "--user", "--mount", "--uts", "--ipc", "--cgroup"];
+    // Not by --target: nsenter starts among the box's processes, where that number may be another's.
+    const enter = Object.entries(NAMESPACES).map(
+      ([option, file]) => `--${option}=/proc/${this.pid}/ns/${file}`,
+    );
     const command = [
       ...(request.hostsFile ? withHosts(request.hostsFile) : []),
       ...launcher({ ...request, env: { ...this.environment, ...request.env } }),

@@ -3,6 +3,7 @@ import { Socket } from "node:net";
 import { text } from "node:stream/consumers";
 import type { ExecRequest } from "../../link/exec.ts";
 import { DATA_DIR, ENGINE_GID, ENGINE_UID } from "../../link/guest-layout.ts";
+import { quote } from "../system/shell.ts";
 import { pipe, spawn } from "../system/spawn.ts";
 
 export const SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
@@ -28,7 +29,7 @@ export function launcher(command: Command): string[] {
 
 /** The same, for a shell that is running already. */
 export function launcherScript(command: Command): string {
-  const words = launcherArguments(command).map((word) => `'${word.replaceAll("'", "'\\''")}'`);
+  const words = launcherArguments(command).map(quote);
   return `set -- ${words.join(" ")}${LAUNCHER}\n`;
 }
 

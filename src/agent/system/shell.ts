@@ -1,0 +1,1 @@
+export const quote = (word: string) => `'${word.replaceAll("'", "'\\''")}'`;
