@@ -50,17 +50,18 @@ function treeComparisons(files: number, rounds: number): Comparison[] {
   ];
 }
 
-function coldRead(files: number, rounds: number): Comparison {
+/** The guest's kernel asks for a file's attributes once more after its first read, so the second is not yet warm. */
+function newRead(time: "cold" | "the second time", files: number, rounds: number): Comparison {
   return {
-    name: `read every file, cold, ${countOf(files)}`,
-    against: COLD,
+    name: `read every file, ${time}, ${countOf(files)}`,
+    against: time === "cold" ? COLD : { virtiofs: WARM.virtiofs },
     rounds,
     warmUps: 0,
     // A copy that the guest has never seen is cold on every file system, with no need of root in the VM.
     sample: async (place) => {
       const copy = unusedName();
       await place.onHost((root) => writeFiles(join(root, copy), sourceFiles(files)));
-      return await timed(place, readAll(copy));
+      return await timed(place, readAll(copy), time === "cold" ? ":" : `${readAll(copy)} >/dev/null`);
     },
   };
 }
@@ -141,8 +142,8 @@ async function saveToEvent(repository: TestRepository): Promise<number> {
 
 async function prepare(bench: Bench, files: number) {
   const made = await makePlaces(bench, files);
-  // `up` waits for the first scan for secrets, which would compete with what is measured.
-  succeeded(await made.repository.pinfold(["up"]));
+  // The first scan for secrets would compete with what is measured.
+  succeeded(await made.repository.pinfold(["verify", "--only", "repository.secrets"]));
   for (const [name, place] of Object.entries(made.places)) {
     if (!name.endsWith("disk")) await place.onHost((root) => writeFiles(root, Object.entries(SCRATCH)));
   }
@@ -156,7 +157,8 @@ export async function share(bench: Bench): Promise<void> {
   writeFiles(dependencies, sourceFiles(DEPENDENCY_FILES));
   for (const comparison of [
     ...treeComparisons(500, 3),
-    coldRead(500, 3),
+    newRead("cold", 500, 3),
+    newRead("the second time", 500, 3),
     ...otherComparisons(dependencies),
   ]) {
     bench.report(await compare(places, comparison));
@@ -179,7 +181,7 @@ export async function largeShare(bench: Bench): Promise<void> {
   const second = await bench.newStock();
   await second.start();
   const unread = { ...places, ...(await stockPlaces(second, "cold", mkdirSync)) };
-  bench.report(await compare(unread, coldRead(LARGE_TREE_FILES, 1)));
+  bench.report(await compare(unread, newRead("cold", LARGE_TREE_FILES, 1)));
 
   const known = async () => (await repository.json("status")).fileServer;
   const folder = join(repository.path, unusedName());
