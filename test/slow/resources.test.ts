@@ -110,7 +110,7 @@ test("under a passphrase a yard starts locked with no terminal, and a terminal u
 
   await run("down");
   await answer("pinfold down --shutdown", "forgotten");
-  await expect.poll(terminal.screen).toContain("without asking them");
+  await expect.poll(terminal.screen).toContain("End the yard");
   terminal.press("y");
   await expect.poll(terminal.screen).toContain("The yard is stopped");
   expect((await repository.json("status")).suspended).toBe(false);
