@@ -106,7 +106,7 @@ test("under a passphrase a yard starts locked with no terminal, and a terminal u
   await answer("pinfold tile exec builder -- sh -c 'echo rea''dy; read folder; ls $folder'", PASSPHRASE);
   await expect.poll(terminal.screen, { timeout: 180_000 }).toContain("ready");
   terminal.type("/resources/store");
-  await expect.poll(terminal.screen).toContain("whiteout");
+  await expect.poll(terminal.screen).toContain("lost+found");
 
   await run("down");
   await answer("pinfold down --shutdown", "forgotten");
