@@ -31,7 +31,6 @@ export async function resume({ host, report }: Bench): Promise<void> {
   await pinfold("up").finally(stopRegistries);
   const { vm: shape, ports } = await repository.json("status");
   const port: number = ports.find(({ guest }: { guest: number }) => guest === WEB_PORT).host;
-  const install = await installExample(shape, repository);
   await answers(port);
 
   const samples = { down: [] as number[], saved: [] as number[], back: [] as number[] };
@@ -42,8 +41,12 @@ export async function resume({ host, report }: Bench): Promise<void> {
   }
   await untilIdle();
   const idle = await percentOfCore(processesOf(await repository.json("status")), IDLE_MS);
-  await pinfold("destroy", "--yes");
+  report({ name: "down, with the example stack", unit: "s", pinfold: median(samples.down) });
+  report({ name: "its saved memory", unit: "MB", pinfold: median(samples.saved) });
+  report({ name: "CPU of the idle example stack", unit: "% of a core", pinfold: idle });
 
+  const install = await installExample(shape, repository);
+  await pinfold("destroy", "--yes");
   await using vm = new StockVm(install);
   const restart = await seconds(async () => {
     await vm.start();
@@ -57,7 +60,4 @@ export async function resume({ host, report }: Bench): Promise<void> {
     pinfold: median(samples.back),
     against,
   });
-  report({ name: "down, with the example stack", unit: "s", pinfold: median(samples.down) });
-  report({ name: "its saved memory", unit: "MB", pinfold: median(samples.saved) });
-  report({ name: "CPU of the idle example stack", unit: "% of a core", pinfold: idle });
 }

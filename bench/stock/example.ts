@@ -35,6 +35,8 @@ export async function installExample(shape: Shape, yard: TestRepository): Promis
     await vm.boot(disk, []);
     await feed(vm, "podman load", yard.spawn(["run", "--", "docker", "save", ...IMAGES]));
     await feed(vm, `tar -xC ${FOLDER}`, spawn("git", ["-C", yard.path, "archive", "HEAD"]));
+    // Podman's Docker API refuses it.
+    await vm.ssh(`sed -i /start_interval/d ${FOLDER}/compose.yaml`);
     await vm.ssh(
       `cd ${FOLDER} && DOCKER_HOST=unix://$XDG_RUNTIME_DIR/podman/podman.sock docker compose create --no-build`,
     );
