@@ -6,6 +6,8 @@ import { Memory } from "../system/memory.ts";
 
 /** Long messages come through the hatch, so a read of the port is seldom more than this. */
 const READ_BYTES = 16 * PAGE_BYTES;
+/** The host sends more while this much is being passed on. */
+const MAX_FETCHED_BYTES = 384 << 10;
 const RING = HatchRegion.downloads;
 
 /**
@@ -29,6 +31,13 @@ export class PortReader {
   ) {}
 
   read(): void {
+    // A read ends with the first short write of the host's, and each pointer is one.
+    while (this.readPort() && this.from < this.to && this.to - this.from < MAX_FETCHED_BYTES);
+    this.fetch();
+  }
+
+  /** Gives false if nothing was waiting. */
+  private readPort(): boolean {
     const { input } = this;
     const { bytes } = input;
     if (this.start === this.end || this.end + READ_BYTES > bytes.length) {
@@ -36,7 +45,9 @@ export class PortReader {
       this.end -= this.start;
       this.start = 0;
     }
-    this.end += Math.max(input.readPages(this.port, this.end, this.end + READ_BYTES), 0);
+    const count = input.readPages(this.port, this.end, this.end + READ_BYTES);
+    if (count <= 0) return false;
+    this.end += count;
 
     let first = this.start;
     while (this.end - this.start >= HEADER_BYTES) {
@@ -53,7 +64,7 @@ export class PortReader {
       first = next;
     }
     this.deliver(first, this.start);
-    this.fetch();
+    return true;
   }
 
   private deliver(start: number, end: number): void {

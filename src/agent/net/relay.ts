@@ -1,10 +1,22 @@
 import type { Channel } from "../../link/channel.ts";
 import { BROKEN, ON_CHANGE, PEER_ENDED, type Poller, READABLE, WRITABLE } from "./poller.ts";
 import type { PortWire } from "./port-wire.ts";
-import { abort, close, connectTo, endWriting, FAILED, receive, transmit, WOULD_BLOCK } from "./sockets.ts";
+import {
+  abort,
+  close,
+  connectTo,
+  endWriting,
+  FAILED,
+  push,
+  receive,
+  transmit,
+  WOULD_BLOCK,
+} from "./sockets.ts";
 
 /** Up to this much is copied out of a slab, which is then free for the next socket at once. */
 const SMALL_BYTES = 2048;
+/** A write this long is part of a download, and a little longer than a segment. Its rest goes with the next. */
+const BULK_BYTES = 32 << 10;
 const NO_SOCKET = -1;
 const ALWAYS = READABLE | PEER_ENDED | ON_CHANGE;
 
@@ -18,6 +30,7 @@ export class Relay {
   private waitingSlab: Buffer | undefined;
   private interest = 0;
   private blocked = false;
+  private willPush = false;
   private readable = false;
   private peerEnded = false;
   private readEnded = false;
@@ -138,11 +151,21 @@ export class Relay {
   }
 
   private send(bytes: Buffer): number {
-    const count = transmit(this.fd, bytes);
+    const isBulk = bytes.length >= BULK_BYTES;
+    const count = transmit(this.fd, bytes, isBulk);
+    if (isBulk && !this.willPush) this.pushSoon();
     if (count === FAILED) this.fail();
     if (count <= 0) return 0;
     this.channel.consumed(count);
     return count;
+  }
+
+  private pushSoon(): void {
+    this.willPush = true;
+    this.poller.defer(() => {
+      this.willPush = false;
+      if (this.fd !== NO_SOCKET) push(this.fd);
+    });
   }
 
   private fail(): void {

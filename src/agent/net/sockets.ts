@@ -18,6 +18,7 @@ const TCP_NODELAY = 1;
 const TCP_DEFER_ACCEPT = 9;
 const SHUT_WR = 1;
 const MSG_NOSIGNAL = 0x4000;
+const MSG_MORE = 0x8000;
 const BACKLOG = 4096;
 const EAGAIN = 11;
 const EINPROGRESS = 115;
@@ -110,7 +111,10 @@ const outcome = (count: number) => (count >= 0 ? count : koffi.errno() === EAGAI
 
 /** Gives the count, 0 at the end, `WOULD_BLOCK` or `FAILED`. */
 export const receive = (fd: number, into: Buffer) => outcome(recv(fd, into, into.length, 0));
-export const transmit = (fd: number, bytes: Buffer) => outcome(send(fd, bytes, bytes.length, MSG_NOSIGNAL));
+/** @param more Keeps back what does not fill a segment, until the next bytes or `push`. */
+export const transmit = (fd: number, bytes: Buffer, more: boolean) =>
+  outcome(send(fd, bytes, bytes.length, more ? MSG_NOSIGNAL | MSG_MORE : MSG_NOSIGNAL));
+export const push = (fd: number): number => setsockopt(fd, SOL_TCP, TCP_NODELAY, ON, ON.byteLength);
 export const endWriting = (fd: number): number => shutdown(fd, SHUT_WR);
 
 /** Closes so that the peer sees an error, and cannot take half a download for the whole. */

@@ -15,7 +15,7 @@ const SYS_OPENAT2 = 437;
 const AT_FDCWD = -100;
 export const O_PATH = 0o10000000;
 const Resolve = { oneMount: 1, noLinks: 4 };
-const READAHEAD_KILOBYTES = 512;
+const READAHEAD_KILOBYTES = 1024;
 
 /** The whole file system is mounted here only for as long as it takes to bind each share. */
 const STAGE = "/run/pinfold-shares";
