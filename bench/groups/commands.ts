@@ -1,10 +1,9 @@
 import { join } from "node:path";
 import { succeeded, TestRepository } from "../../test/support/host.ts";
 import type { Bench } from "../group.ts";
-import { median, seconds } from "../measure.ts";
+import { medians, seconds } from "../measure.ts";
 import { addHistory, makeRepository } from "../share/trees.ts";
 
-const ROUNDS = 3;
 const TILE = 'name = "worker"\ncommand = ["sleep", "infinity"]\nuses = ["cap:net-admin"]\n';
 const EDITED = "src/package-0/folder-0/file-0.js";
 
@@ -54,41 +53,41 @@ const ROUND: Step[] = [
 ];
 
 const ONCE: Step[] = [
-  "worktree add topic",
-  "worktree rm --yes topic",
   "down --shutdown",
   "run -- echo restarted",
+  "worktree add topic",
+  "worktree rm --yes topic",
   "destroy --yes",
 ];
 
-async function timeCommands(repository: TestRepository): Promise<Map<string, number>> {
-  const samples = new Map<string, number[]>();
-  const take = async (step: Step, name?: string) => {
-    const command = typeof step === "string" ? step : step.command;
-    if (typeof step !== "string") await repository.sh(step.after);
-    const run = async () =>
-      succeeded(await repository.pinfold(command.split(" "), { input: "made-up-value" }));
-    samples.set(name ?? command, [...(samples.get(name ?? command) ?? []), await seconds(run)]);
-  };
-  repository.write({ "tile/tile.toml": TILE });
-  await take("run -- true", "the first run");
-  await take("run -- git status", "the first git status");
-  await take("verify", "the first verify, with its scan");
-  await take("verify");
-  for (let round = 0; round < ROUNDS; round++) for (const step of ROUND) await take(step);
-  for (const step of ONCE) await take(step);
-  return new Map([...samples].map(([name, values]) => [name, median(values)]));
+const commandOf = (step: Step) => (typeof step === "string" ? step : step.command);
+
+async function timeStep(repository: TestRepository, step: Step): Promise<number> {
+  if (typeof step !== "string") await repository.sh(step.after);
+  const args = commandOf(step).split(" ");
+  return seconds(async () => succeeded(await repository.pinfold(args, { input: "made-up-value" })));
 }
 
 const commandsOn =
-  (files: number, commits: number) =>
+  ({ files, commits, rounds }: Record<"files" | "commits" | "rounds", number>) =>
   async ({ host, report }: Bench): Promise<void> => {
     const repository = new TestRepository(host, join(host.root, "project"));
     makeRepository(repository.path, files);
     addHistory(repository.path, commits);
-    for (const [name, pinfold] of await timeCommands(repository)) report({ name, unit: "s", pinfold });
+    repository.write({ "tile/tile.toml": TILE });
+    const once = async (step: Step, name = commandOf(step)) =>
+      report({ name, unit: "s", pinfold: await timeStep(repository, step) });
+
+    await once("run -- true", "the first run");
+    await once("run -- git status", "the first git status");
+    await once("verify", "the first verify, with its scan");
+    await once("verify");
+    const steps = ROUND.map((step) => [commandOf(step), () => timeStep(repository, step)] as const);
+    const times = await medians(Object.fromEntries(steps), { rounds, warmUps: 0 });
+    for (const [name, pinfold] of Object.entries(times)) report({ name, unit: "s", pinfold });
+    for (const step of ONCE) await once(step);
   };
 
 /** Each command as a user types it, from its start to its end. */
-export const commands = commandsOn(100, 10);
-export const largeCommands = commandsOn(100_000, 20_000);
+export const commands = commandsOn({ files: 100, commits: 10, rounds: 3 });
+export const largeCommands = commandsOn({ files: 100_000, commits: 20_000, rounds: 1 });
