@@ -13,7 +13,7 @@ const write = libc.func("long write(int fd, const void *from, size_t count)");
 
 const NO_HATCH = -1;
 const AF_UNIX = 1;
-const SocketType = { stream: 1, packets: 5 };
+export const SocketType = { stream: 1, packets: 5 };
 
 export function requestOf(opcode: number, node: number, body: Buffer | string): Buffer {
   const request = Buffer.concat([Buffer.alloc(InHeader.bytes), Buffer.from(body)]);
@@ -43,7 +43,7 @@ export function envelopeOf(body: string, flags = 0, hints: StandInHint[] = []): 
   return envelope;
 }
 
-function connected(type: number): [number, number] {
+export function connected(type: number): [number, number] {
   const ends = new Int32Array(2);
   socketpair(AF_UNIX, type, 0, ends);
   return [ends[0] ?? -1, ends[1] ?? -1];
