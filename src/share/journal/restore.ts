@@ -49,7 +49,7 @@ export class Restorer {
     const backwards = changes.toReversed();
     const leaving = changes.filter((change) => change.found && !isInPlace(change) && !staysFolder(change));
     // What is there now must not make way for a copy that cannot be read.
-    this.each(changes, ({ file }) => file?.whole && file.check());
+    this.each(changes, ({ file }) => file?.check());
     this.each(changes.filter(staysFolder), ({ path }) => this.tree.change(path, { mode: constants.S_IRWXU }));
     this.park(changes, new Set(leaving.map(({ path }) => path)));
     this.each(leaving.reverse(), ({ path }) => this.remove(path));
