@@ -7,10 +7,10 @@ import { unlockWithUser } from "./terminal/passphrase.ts";
 import { withProgress } from "./terminal/progress.ts";
 import { confirm } from "./terminal/prompt.ts";
 
-/** Whoever has forgotten the passphrase must still be able to start the yard afresh. */
-async function goOnLocked(error: unknown, options: CommonOptions): Promise<void> {
+/** Whoever has forgotten the passphrase must still be able to start the yard afresh. A slip must not do it. */
+async function goOnLocked(error: unknown): Promise<void> {
   const question = `${errorMessage(error)} End the yard's programs without asking them to stop?`;
-  if (!(await confirm(question, options))) throw error;
+  if (!(await confirm(question, { yes: false }))) throw error;
 }
 
 export async function down(
@@ -19,7 +19,7 @@ export async function down(
 ): Promise<void> {
   const yard = namedYard(repository);
   const { state, suspended } = await yardStatus(yard);
-  if (suspended && options.shutdown) await unlockWithUser().catch((error) => goOnLocked(error, options));
+  if (suspended && options.shutdown) await unlockWithUser().catch(goOnLocked);
   await withProgress(async (progress) => {
     if (state === "running") progress.stage("Stopping the yard");
     for (const line of await stopYard(yard, options)) progress.notice(line);
