@@ -133,6 +133,7 @@ export class FileServer {
 
   /** For a guest whose programs are frozen. Saves what it knows, and leaves both ports with nothing under way. */
   async suspend(): Promise<string> {
+    this.orders.stopListing();
     // It brings the FORGETs that wait in the relay, so that only folders in use are listed.
     await patiently(this.orders.request({ flush: true }));
     this.changes.recover();

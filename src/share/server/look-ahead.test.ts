@@ -24,3 +24,15 @@ test("a few lookups have only their own folder listed", async () => {
 test("many have the folders listed that come next in git's index, each after its parent", async () => {
   expect(await listedAfter(40)).toEqual(["/b/here/inner", "/b", "/b/next", "/b/next/inner", "", "/c", "/d"]);
 });
+
+test("no listing is ordered once a suspension has begun", async () => {
+  using guest = new TestGuest();
+  for (const name of FILES) mkdirSync(`${guest.share}/${name}`);
+  for (const name of FILES) writeFileSync(`${guest.share}/${name}.txt`, "");
+  await guest.told();
+  for (const name of FILES) guest.lookUp(guest.root, `${name}.txt`);
+  const listed = [];
+  guest.onOrder = ({ list = [] }) => listed.push(...list);
+  await guest.suspend();
+  expect(listed).toEqual([]);
+});

@@ -55,6 +55,7 @@ export class Orders {
   private queuedAtLook = 0;
   private sendIsPlanned = false;
   private isFinishing = false;
+  private takesLists = true;
   private shrunkAt = Number.NEGATIVE_INFINITY;
 
   constructor(private readonly send: (order: Order) => void) {}
@@ -102,9 +103,15 @@ export class Orders {
   }
 
   list(listing: Listing): void {
-    if (this.isFinishing || this.lists.size >= MAX_QUEUED_LISTS) return;
+    if (!this.takesLists || this.lists.size >= MAX_QUEUED_LISTS) return;
     this.lists.set(`${listing.share}${listing.folder}`, listing);
     this.planSend();
+  }
+
+  /** Until `reopen`. A listing has the guest learn of folders, which a suspension has to know beforehand. */
+  stopListing(): void {
+    this.takesLists = false;
+    this.lists.clear();
   }
 
   shrink(): void {
@@ -145,7 +152,6 @@ export class Orders {
   finish(): Promise<void> {
     this.repeat();
     this.isFinishing = true;
-    this.lists.clear();
     return this.waitUntil(() => this.invalidations.size === 0 && this.replays.length === 0);
   }
 
@@ -153,6 +159,7 @@ export class Orders {
   reopen(): boolean {
     const { isFinishing } = this;
     this.isFinishing = false;
+    this.takesLists = true;
     return isFinishing;
   }
 
