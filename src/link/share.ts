@@ -84,7 +84,7 @@ export interface Order {
   list?: { share: number; folder: string; pages: number }[];
   /** Have the kernel forget the files that nothing is using. */
   shrink?: boolean;
-  /** Answer only once the requests that the kernel has queued have reached the host. */
+  /** Answer only once the writes that the kernel has queued have reached the host. */
   flush?: boolean;
   /** Find out whether anything is watching the shares. It takes as long as dozens of replays. */
   lookForWatchers?: boolean;

@@ -1,6 +1,6 @@
 import { InHeader, Opcode } from "../../link/fuse.ts";
 import type { Memory } from "../system/memory.ts";
-import { hasMore, linger } from "./waiting.ts";
+import { hasMore, linger, waitForMore } from "./waiting.ts";
 
 /** How many requests may go ahead of the lookup that has waited longest. */
 const MAX_PASSING = 32;
@@ -17,6 +17,7 @@ export class RequestQueue {
   private passed = 0;
   private listed = 0;
 
+  /** @param device It must not block: the kernel takes back the request of a process that is killed. */
   constructor(
     private readonly device: number,
     private readonly request: Memory,
@@ -26,8 +27,13 @@ export class RequestQueue {
   next(at: number): number {
     const { request, device, waiting } = this;
     if (waiting.length === 0) linger(device);
-    while (waiting.length === 0 || (this.passed < MAX_PASSING && hasMore(device))) {
+    while (waiting.length === 0 || this.passed < MAX_PASSING) {
       const length = request.readRequest(device, at);
+      if (length === 0) {
+        if (waiting.length > 0) break;
+        waitForMore(device);
+        continue;
+      }
       const opcode = request.u32(at + InHeader.opcode);
       const folder = request.u64(at + InHeader.node);
       if (opcode === Opcode.readdirplus) this.listed = folder;

@@ -82,7 +82,7 @@ export class Relay {
       if (this.at === 0) request.send(this.port, end);
       return;
     }
-    // The request that it would interrupt has been answered already.
+    // The request that it would interrupt has been answered already, or soon will be.
     if (opcode === Opcode.interrupt) return;
 
     const count = Atomics.load(this.stale.count, 0);

@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { openSync, writeSync } from "node:fs";
+import { constants, openSync, writeSync } from "node:fs";
 import { isMainThread, parentPort, Worker, workerData } from "node:worker_threads";
 import { type Mailbox, Mounter, newMailbox } from "../dependencies/mounter.ts";
 import { askBeforeRemovingPlaceholders } from "../dependencies/removal-hook.ts";
@@ -32,7 +32,7 @@ function forever(step: () => void): void {
 
 if (isMainThread) {
   const shared = {
-    device: openSync("/dev/fuse", "r+"),
+    device: openSync("/dev/fuse", constants.O_RDWR | constants.O_NONBLOCK),
     stale: newStaleNodes(),
     mailbox: newMailbox(),
   };

@@ -13,7 +13,8 @@ const write = libc.func("long write(int fd, const void *from, size_t count)");
 
 const NO_HATCH = -1;
 const AF_UNIX = 1;
-export const SocketType = { stream: 1, packets: 5 };
+const SOCK_NONBLOCK = 0o4000;
+export const SocketType = { stream: 1, packets: 5 | SOCK_NONBLOCK };
 
 export function requestOf(opcode: number, node: number, body: Buffer | string): Buffer {
   const request = Buffer.concat([Buffer.alloc(InHeader.bytes), Buffer.from(body)]);

@@ -14,6 +14,7 @@ function isReadable(fd: number, milliseconds: number): boolean {
 }
 
 export const hasMore = (fd: number) => isReadable(fd, 0);
+export const waitForMore = (fd: number) => isReadable(fd, FOR_EVER);
 
 /**
  * Stays awake for a moment in case more comes. A program's next request usually follows its last at once, and

@@ -15,6 +15,7 @@ const readv = libc.func("long readv(int fd, const void *vector, int count)");
 const addressOf = libc.func("uintptr_t memmove(void *to, const void *from, size_t count)");
 const usleep = libc.func("int usleep(uint microseconds)");
 
+const { EAGAIN } = koffi.os.errno;
 const WORD = 2 ** 32;
 const WORDS_PER_IOVEC = 4;
 export const PAGES_PER_READ = 64;
@@ -50,11 +51,12 @@ export class Memory {
     return this.fields.getUint32(at, true) + this.fields.getUint32(at + 4, true) * WORD;
   }
 
-  /** Waits for one request from the kernel. */
+  /** Takes one request from the kernel. Gives 0 if none is waiting. */
   readRequest(device: number, at: number): number {
     for (;;) {
       const length: number = read(device, this.address + at, this.bytes.length - at);
       if (length >= 0) return length;
+      if (koffi.errno() === EAGAIN) return 0;
       retryOrThrow("reading /dev/fuse");
     }
   }
