@@ -22,7 +22,7 @@ async function feed(vm: StockVm, script: string, source: { stdout: NodeJS.Readab
   succeeded(await outcomeOf(child));
 }
 
-/** A stock VM that has run the example, with the images of this yard, and was then shut down cleanly. */
+/** A stock VM that has run the example, with the images of this yard, and has stopped its containers. */
 export async function installExample(shape: Shape, yard: TestRepository): Promise<StockInstall> {
   const stock = await installStock(shape);
   const sources = filesUnder(packagePath("examples/tasks/api"), "").map(({ contents }) => contents);
@@ -41,7 +41,7 @@ export async function installExample(shape: Shape, yard: TestRepository): Promis
       `cd ${FOLDER} && DOCKER_HOST=unix://$XDG_RUNTIME_DIR/podman/podman.sock docker compose create --no-build`,
     );
     await vm.ssh(`${START_EXAMPLE} && podman stop --all`);
-    await vm.finishInstall();
+    await vm.switchOff();
   };
   await buildOnce(folder, build, () => console.error("Waiting for another run to install the example."));
   return { ...stock, disk: join(folder, "disk.qcow2") };

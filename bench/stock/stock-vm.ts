@@ -127,15 +127,24 @@ export class StockVm implements AsyncDisposable {
 
   /** Shuts the system down, in the boot that installs it. */
   async finishInstall(): Promise<void> {
-    const qemu = this.processes.find(({ spawnargs }) => spawnargs.includes(QEMU.program));
     this.spawn("touch /dev/shm/installed").stdin.end();
-    if (qemu) await once(qemu, "exit");
+    if (this.qemu) await once(this.qemu, "exit");
+  }
+
+  /** In any later boot its user cannot shut it down. So this syncs, and has QEMU write its disk out and end. */
+  async switchOff(): Promise<void> {
+    await this.ssh("sync");
+    if (this.qemu?.kill()) await once(this.qemu, "exit");
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
     const running = this.processes.filter((child) => child.exitCode === null && child.signalCode === null);
     await Promise.all(running.map((child) => child.kill("SIGKILL") && once(child, "exit")));
     rmSync(this.folder, { recursive: true, force: true });
+  }
+
+  private get qemu(): ChildProcess | undefined {
+    return this.processes.find(({ spawnargs }) => spawnargs.includes(QEMU.program));
   }
 
   private sshArguments(): string[] {
