@@ -123,18 +123,24 @@ sub scan_store {
   write_file('bare/HEAD', "ref: refs/heads/none\n");
   write_file('bare/config', $is_sha256 ? "[core]\nrepositoryformatversion=1\n[extensions]\nobjectformat=sha256\n" : '');
   local $ENV{GIT_OBJECT_DIRECTORY} = "$store/objects";
-  my $listing = from_git('/dev/null', qw(--batch-all-objects --unordered --batch-check=%(objectname)));
-  chomp(my @ids = <$listing>);
+  my $listing = from_git('/dev/null', qw(--batch-all-objects --unordered), '--batch-check=%(objectname) %(objecttype)');
+  my @ids;
+  while (<$listing>) {
+    my ($id, $type) = split;
+    push @ids, $id;
+    # Trees hold only names, and in a long history they are most of the bytes.
+    $objects->{$id} //= [] if $type eq 'tree';
+  }
   close $listing or die "git cannot list the objects of $store\n";
 
   write_file('wanted', map { "$_\n" } grep { !$objects->{$_} } @ids);
   my $git = from_git('wanted', '--batch');
   while (my $header = <$git>) {
-    my ($id, $type, $size) = split ' ', $header;
+    my ($id, undef, $size) = split ' ', $header;
     defined $size or die "git cannot read the object $id of $store\n";
-    if ($type ne 'tree' && $size <= MAX_BYTES) { $objects->{$id} = scan($git, $size) // die "git: $!\n" }
+    if ($size <= MAX_BYTES) { $objects->{$id} = scan($git, $size) // die "git: $!\n" }
     else {
-      $objects->{$id} = $type eq 'tree' ? [] : TOO_LARGE;
+      $objects->{$id} = TOO_LARGE;
       while ($size > 0) { $size -= read($git, my $unused, $size < MAX_BYTES ? $size : MAX_BYTES) || last }
     }
     getc $git;
