@@ -2,8 +2,13 @@ import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import type { TestRepository } from "./host.ts";
 
+let count = 0;
+
 /** A shell on the host in a real terminal, run by a tmux server of its own. */
 export class Terminal implements Disposable {
+  /** The last terminal's server may still be ending on its socket. */
+  private readonly socket = `tmux-${count++}`;
+
   constructor(private readonly repository: TestRepository) {
     const { host, path } = repository;
     this.tmux("new-session", "-d", "-x", "100", "-y", "40", "-c", path, "sh");
@@ -13,7 +18,7 @@ export class Terminal implements Disposable {
   private tmux(...args: string[]): string {
     const { env, root } = this.repository.host;
     const options = { env: { ...env, LANG: "C.UTF-8" }, encoding: "utf8" } as const;
-    return execFileSync("tmux", ["-S", join(root, "tmux"), ...args], options);
+    return execFileSync("tmux", ["-S", join(root, this.socket), ...args], options);
   }
 
   write(text: string): void {
