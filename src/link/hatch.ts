@@ -4,16 +4,11 @@
  */
 const MEBIBYTE = 1 << 20;
 
-export interface Region {
-  at: number;
-  bytes: number;
-}
-
 export const HatchRegion = {
   shareRequest: { at: 0, bytes: 2 * MEBIBYTE },
   shareReply: { at: 2 * MEBIBYTE, bytes: 3 * MEBIBYTE },
   downloads: { at: 5 * MEBIBYTE, bytes: 3 * MEBIBYTE },
-} as const satisfies Record<string, Region>;
+} as const;
 export const HATCH_BYTES = HatchRegion.downloads.at + HatchRegion.downloads.bytes;
 
 /** A shorter message is quicker by its port. */

@@ -8,7 +8,7 @@ import { KernelCache } from "./kernel-cache.ts";
 import { deviceNumberOf, mountShares, openBelow } from "./mounts.ts";
 import { Replayer } from "./replayer.ts";
 import { markStale, type StaleNodes } from "./stale-nodes.ts";
-import { waitForPort } from "./waiting.ts";
+import { waitForMore } from "./waiting.ts";
 import { isWatched } from "./watchers.ts";
 
 const fstatfs = libc.func("int fstatfs(int fd, void *into)");
@@ -40,7 +40,7 @@ export class Notifier {
 
   /** Waits for bytes from the host, and carries out any order that they complete. */
   serveSome(): void {
-    waitForPort(this.port);
+    waitForMore(this.port);
     this.frames.push(this.incoming.bytes.subarray(0, this.incoming.receive(this.port, 0, PAGE_BYTES)));
   }
 

@@ -14,7 +14,6 @@ function isReadable(fd: number, milliseconds: number): boolean {
 }
 
 export const hasMore = (fd: number) => isReadable(fd, 0);
-export const waitForMore = (fd: number) => isReadable(fd, FOR_EVER);
 
 /**
  * Stays awake for a moment in case more comes. A program's next request usually follows its last at once, and
@@ -22,13 +21,13 @@ export const waitForMore = (fd: number) => isReadable(fd, FOR_EVER);
  */
 export function linger(fd: number): void {
   const until = performance.now() + LINGER_MS;
-  while (!isReadable(fd, 0) && performance.now() < until) yieldProcessor();
+  while (!hasMore(fd) && performance.now() < until) yieldProcessor();
 }
 
 /**
- * Polling also makes the driver collect the buffers that it has sent. Until it does, an interrupt for any other
+ * On a port, polling also makes the driver collect the buffers that it has sent. Until it does, an interrupt for any other
  * port wakes a thread that is blocked in a read of this one.
  */
-export function waitForPort(port: number): void {
-  isReadable(port, FOR_EVER);
+export function waitForMore(fd: number): void {
+  isReadable(fd, FOR_EVER);
 }

@@ -33,7 +33,7 @@ const wholePages = (length: number) => Math.ceil(length / PAGE_BYTES) * PAGE_BYT
 export class Memory {
   readonly bytes: Buffer;
   readonly fields: DataView;
-  readonly address: number;
+  private readonly address: number;
 
   constructor(length: number) {
     const room = Buffer.allocUnsafeSlow(wholePages(length) + PAGE_BYTES);
